@@ -1,0 +1,1 @@
+"""The hot path, in Cython. Its threads run without the GIL."""

@@ -1,0 +1,1 @@
+"""The interlay, the shadow lanes and the comparison."""

@@ -1,0 +1,1 @@
+"""The reactor and its connections."""

@@ -1,0 +1,1 @@
+"""Protocols and formats. No sockets, no clock."""

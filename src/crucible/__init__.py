@@ -1,0 +1,1 @@
+"""Compare a replacement endpoint with production on live traffic."""

@@ -1,0 +1,1 @@
+"""The trio side: interlays, runs and the evidence pump."""
