@@ -1,0 +1,7 @@
+from typing import final
+
+from crucible._native.wire.fields.rules import Rules
+
+@final
+class Comparer:
+    def __new__(cls, rules: Rules) -> Comparer: ...

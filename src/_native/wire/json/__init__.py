@@ -1,0 +1,1 @@
+"""JSON, read into a tree of fields."""
