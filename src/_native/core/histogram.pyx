@@ -51,13 +51,13 @@ cdef class Histogram:
         return ((bucket - (shift << self.bits) + 1) << shift) - 1
 
     def percentile(self, double percent, /):
-        """The top of the bucket that holds that rank, or 0 when nothing is recorded."""
+        """The top of the bucket that holds that rank (the bottom, for 0), or 0 when nothing is recorded."""
         cdef int64_t rank = max(<int64_t>(min(percent, 100.0) * self.total_count / 100 + 0.5), 1)
         cdef size_t bucket
         for bucket in range(self.bucket_count):
             rank -= self.counts[bucket]
             if rank <= 0:
-                return self.top_of(bucket)
+                return self.top_of(bucket - 1) + 1 if percent == 0 and bucket else self.top_of(bucket)
         return 0
 
     def encode(self):
