@@ -18,5 +18,5 @@ cdef class Decompressor:
     cdef void* zstd
 
     cdef Decoded decode(self, Span coding, Span encoded, Buffer* out, size_t limit) noexcept nogil
-    cdef Decoded inflate(self, int window_bits, Span encoded, Buffer* out, size_t limit) noexcept nogil
+    cdef Decoded decode_zlib(self, int window_bits, Span encoded, Buffer* out, size_t limit) noexcept nogil
     cdef Decoded decode_zstd(self, Span encoded, Buffer* out, size_t limit) noexcept nogil

@@ -135,18 +135,18 @@ cdef class Decompressor:
         """Appends at most `limit` bytes to `out`, which must not hold `encoded`; nothing on failure."""
         cdef Decoded decoded
         if equal_folded(coding, literal("gzip")) or equal_folded(coding, literal("x-gzip")):
-            return self.inflate(MAX_WBITS + GZIP_WRAPPER, encoded, out, limit)
+            return self.decode_zlib(MAX_WBITS + GZIP_WRAPPER, encoded, out, limit)
         if equal_folded(coding, literal("br")):
             return decode_brotli(encoded, out, limit)
         if equal_folded(coding, literal("zstd")):
             return self.decode_zstd(encoded, out, limit)
         if equal_folded(coding, literal("deflate")):
-            decoded = self.inflate(MAX_WBITS, encoded, out, limit)
+            decoded = self.decode_zlib(MAX_WBITS, encoded, out, limit)
             # Some servers leave out the zlib wrapper.
-            return self.inflate(-MAX_WBITS, encoded, out, limit) if decoded == DECODE_BROKEN else decoded
+            return self.decode_zlib(-MAX_WBITS, encoded, out, limit) if decoded == DECODE_BROKEN else decoded
         return DECODE_UNKNOWN_CODING
 
-    cdef Decoded inflate(self, int window_bits, Span encoded, Buffer* out, size_t limit) noexcept nogil:
+    cdef Decoded decode_zlib(self, int window_bits, Span encoded, Buffer* out, size_t limit) noexcept nogil:
         if self.zlib == NULL:
             self.zlib = allocate_zeroed(sizeof(z_stream))
             if self.zlib == NULL or inflateInit2(<z_stream*>self.zlib, window_bits) != Z_OK:

@@ -8,6 +8,12 @@ cdef enum:
     MIN_BLOCK_BYTES = 16384
 
 
+cdef inline Mark start_of(Block* block) noexcept nogil:
+    if block == NULL:
+        return Mark(NULL, NULL, NULL)
+    return Mark(block, <uint8_t*>(block + 1), <uint8_t*>(block + 1) + block.size)
+
+
 cdef void release_from(Block** link) noexcept nogil:
     cdef Block* block
     while link[0] != NULL:
@@ -27,9 +33,7 @@ cdef bint arena_grow(Arena* arena, size_t room) noexcept nogil:
             return False
         link[0].next = NULL
         link[0].size = size
-    arena.top.block = link[0]
-    arena.top.free = <uint8_t*>(link[0] + 1)
-    arena.top.end = arena.top.free + link[0].size
+    arena.top = start_of(link[0])
     return True
 
 
@@ -40,4 +44,4 @@ cdef void arena_recycle(Arena* arena, size_t kept_bytes) noexcept nogil:
         kept_bytes -= link[0].size
         link = &link[0].next
     release_from(link)
-    arena.top = Mark(NULL, NULL, NULL)
+    arena.top = start_of(arena.first)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from crucible._native.wire.fields.jsonpath import Step, parse_path
 
 MAX_RULES = 256
+MAX_STEPS = 2048  # in all paths together
 MAX_STATES = 4096
 
 
@@ -50,6 +51,8 @@ class _Compiler:
     def _add_path(self, path: str) -> int:
         self._starts |= 1 << len(self._awaited)
         self._awaited += [*parse_path(path), None]
+        if len(self._awaited) - self._starts.bit_count() > MAX_STEPS:
+            raise ValueError(f"the rules' paths have more than {MAX_STEPS} steps in all")
         return 1 << len(self._awaited) - 1
 
     def _number(self, mask: int) -> int:

@@ -18,7 +18,7 @@ from crucible._native.wire.fields.tree cimport KEPT_BYTES
 
 # A comparison may do this much work, plus so many times the work of reading both replies once.
 cdef enum:
-    BASE_WORK = 1 << 20
+    BASE_WORK = 1 << 21
     MAX_PASSES = 32
 
 

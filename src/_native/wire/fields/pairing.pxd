@@ -17,6 +17,7 @@ cdef struct Element:
     uint64_t shape
     Estimate numbers
     uint32_t partner  # an index on the other side, or UNPAIRED
+    uint32_t refused  # the candidate that the greedy pass found not to fit, or UNPAIRED
     # The rest is used on the contender's side, by searches.
     uint32_t reached_in
     uint32_t reached_from

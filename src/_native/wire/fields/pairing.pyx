@@ -31,7 +31,7 @@ cdef Element* sorted_elements(Pairing* pairing, const Node* container) noexcept 
         return NULL
     for index in range(pairing.count):
         outline = outline_of(pairing.space, node, pairing.scope)
-        elements[index] = Element(node, outline.digest.low, outline.numbers, UNPAIRED, 0, 0, 0)
+        elements[index] = Element(node, outline.digest.low, outline.numbers, UNPAIRED, UNPAIRED, 0, 0, 0)
         node = after(node)
     qsort(elements, pairing.count, sizeof(Element), by_outline)
     return elements
@@ -65,6 +65,8 @@ cdef void pair_greedily(Pairing* pairing) noexcept nogil:
             if fits(pairing, pairing.contender + candidate, served):
                 served.partner = candidate
                 pairing.contender[candidate].partner = index
+            else:
+                served.refused = candidate
             candidate += 1
 
 
@@ -130,7 +132,8 @@ cdef bint find_partner(Pairing* pairing, size_t seeker) noexcept nogil:
             if not can_decide(pairing.space):
                 return False
             candidate = pairing.contender + index
-            if fits(pairing, candidate, served):
+            # Asking again would double the work at every level of nesting.
+            if index != served.refused and fits(pairing, candidate, served):
                 candidate.reached_in = pairing.search
                 candidate.reached_from = pairing.queue[head]
                 candidate.skip_to = index + 1
