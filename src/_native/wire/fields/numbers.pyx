@@ -4,10 +4,11 @@ A number is spelled plainly (`-12.5`, `1000`, `0.001`, `0`) if that fits MAX_PLA
 significant digits and an exponent (`125e-40`). New text goes into the caller's arena; there is no other state.
 """
 from libc.stdint cimport uint64_t
-from libc.string cimport memmove
+from libc.string cimport memcpy, memmove, memset
 
-from crucible._native.core.span cimport is_digit, skip, span, take
+from crucible._native.core.span cimport skip, span, take
 from crucible._native.wire.fields.arena cimport arena_keep, arena_reserve
+from crucible._native.wire.fields.words cimport skip_digits
 
 cdef enum:
     INT64_DIGITS = 19
@@ -25,10 +26,7 @@ cdef inline bint take_minus(Span* cursor) noexcept nogil:
 
 
 cdef inline Span take_digits(Span* cursor) noexcept nogil:
-    cdef size_t size = 0
-    while size < cursor.size and is_digit(cursor.data[size]):
-        size += 1
-    return take(cursor, size)
+    return take(cursor, skip_digits(cursor.data, cursor.data + cursor.size) - cursor.data)
 
 
 cdef bint read_decimal(Span text, Decimal* number) noexcept nogil:
@@ -57,6 +55,17 @@ cdef bint read_decimal(Span text, Decimal* number) noexcept nogil:
     return text.size == 0 and number.whole.size + number.fraction.size > 0
 
 
+cdef inline uint8_t* write_digits(uint8_t* out, const Decimal* number, int64_t first, int64_t end) noexcept nogil:
+    """The digits from `first` up to `end`, counted as by `digit_at`. Returns where they end."""
+    cdef int64_t point = number.whole.size
+    cdef int64_t middle = min(max(point, first), end)
+    if first < middle:
+        memcpy(out, number.whole.data + first, middle - first)
+    if middle < end:
+        memcpy(out + middle - first, number.fraction.data + middle - point, end - middle)
+    return out + end - first
+
+
 cdef uint8_t* write_sum(uint8_t* out, Span digits, int64_t addend) noexcept nogil:
     """Writes `digits` + `addend`, which is not negative, and returns where it ends."""
     cdef uint8_t* end = out + digits.size + INT64_DIGITS
@@ -77,11 +86,9 @@ cdef uint8_t* write_sum(uint8_t* out, Span digits, int64_t addend) noexcept nogi
 
 
 cdef uint8_t* write_scientific(uint8_t* out, const Decimal* number, int64_t first, int64_t end) noexcept nogil:
-    cdef int64_t index, shift = <int64_t>number.whole.size - end
+    cdef int64_t shift = <int64_t>number.whole.size - end
     cdef bint negative
-    for index in range(first, end):
-        out[index - first] = c'0' + digit_at(number, index)
-    out += end - first
+    out = write_digits(out, number, first, end)
     if number.long_exponent.size:
         negative = number.exponent < 0
     else:
@@ -93,14 +100,16 @@ cdef uint8_t* write_scientific(uint8_t* out, const Decimal* number, int64_t firs
 
 
 cdef uint8_t* write_plain(uint8_t* out, const Decimal* number, int64_t first, int64_t end) noexcept nogil:
-    cdef int64_t index, point = <int64_t>number.whole.size + number.exponent
-    for index in range(min(first, point - 1), max(end, point)):
-        if index == point:
-            out[0] = c'.'
-            out += 1
-        out[0] = c'0' + (digit_at(number, index) if first <= index < end else 0)
-        out += 1
-    return out
+    cdef int64_t point = <int64_t>number.whole.size + number.exponent
+    memset(out, c'0', MAX_PLAIN_SIZE)
+    if point >= end:
+        return write_digits(out, number, first, end) + point - end
+    if point <= first:
+        out[1] = c'.'
+        return write_digits(out + 2 + first - point, number, first, end)
+    out = write_digits(out, number, first, point)
+    out[0] = c'.'
+    return write_digits(out + 1, number, point, end)
 
 
 cdef Span respell_number(Arena* arena, Span text) noexcept nogil:

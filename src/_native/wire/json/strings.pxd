@@ -6,11 +6,7 @@ from libc.string cimport memcpy
 from crucible._native.core.span cimport load_word, span
 from crucible._native.libs.compiler cimport trailing_zeros
 from crucible._native.wire.fields.utf8 cimport character_size, write_character
-from crucible._native.wire.fields.words cimport load_short
-
-
-cdef inline uint64_t each_byte(uint8_t byte) noexcept nogil:
-    return 0x0101010101010101ULL * byte
+from crucible._native.wire.fields.words cimport each_byte, load_short
 
 
 cdef inline uint64_t special_bytes(uint64_t word) noexcept nogil:

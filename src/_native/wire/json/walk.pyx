@@ -14,7 +14,8 @@ from crucible._native.wire.fields.tree cimport (
     FIELD_BOOLEAN, FIELD_LIST, FIELD_MAP, FIELD_NULL, FIELD_NUMBER, FIELD_TEXT, WALK_INVALID, WALK_OK, WALK_TOO_COMPLEX,
     Builder, FieldType, add_scalar, close_container, open_container, open_type,
 )
-from crucible._native.wire.json.strings cimport each_byte, skip_unescaped, unescape
+from crucible._native.wire.fields.words cimport each_byte, skip_digits
+from crucible._native.wire.json.strings cimport skip_unescaped, unescape
 
 
 cdef struct Reader:
@@ -60,10 +61,13 @@ cdef inline void skip_indentation(Reader* reader) noexcept nogil:
 
 
 cdef inline bint accept_digits(Reader* reader) noexcept nogil:
-    cdef const uint8_t* start = reader.at
-    while is_digit(peek(reader)):
-        reader.at += 1
-    return reader.at != start
+    if not is_digit(peek(reader)):
+        return False
+    reader.at += 1
+    # Lone digits are common, and not worth a scan.
+    if is_digit(peek(reader)):
+        reader.at = skip_digits(reader.at + 1, reader.end)
+    return True
 
 
 cdef inline Walked added(Builder* builder, FieldType type, Span text) noexcept nogil:
