@@ -41,13 +41,15 @@ cdef inline void absorb_scalar(Hasher* hasher, const Node* scalar) noexcept nogi
     hasher_word(hasher, load_word(scalar.data + size - 8))
 
 
-cdef inline void absorb(Walk* walk, Hasher* hasher, const Node* node, Scope scope) noexcept nogil:
-    if is_scalar(node) and scope.state == NULL and scope.tolerance == NULL:
+cdef inline const Node* absorb(Walk* walk, Hasher* hasher, const Node* node, Scope scope) noexcept nogil:
+    """Returns the node after this one."""
+    if is_scalar(node) and scope.tolerance == NULL and not is_ignored(scope):
         charge(walk.space, node)
         absorb_scalar(hasher, node)
-    else:
-        # By value, so that the caller's hasher stays in registers.
-        hasher[0] = absorbed(walk, hasher[0], node, scope)
+        return node + 1
+    # By value, so that the caller's hasher stays in registers.
+    hasher[0] = absorbed(walk, hasher[0], node, scope)
+    return after(node)
 
 
 cdef Hasher absorbed(Walk* walk, Hasher hasher, const Node* node, Scope scope) noexcept nogil:
@@ -93,8 +95,7 @@ cdef Hasher absorbed_in_order(Walk* walk, Hasher start, const Node* container, S
     walk.space.work += 1
     hasher_word(&hasher, <uint64_t>container.size << 8 | SIZE_FOLLOWS | FIELD_LIST)
     for index in range(container.size):
-        absorb(walk, &hasher, element, element_scope(scope, index))
-        element = after(element)
+        element = absorb(walk, &hasher, element, element_scope(scope, index))
     return hasher
 
 
@@ -105,9 +106,8 @@ cdef Digest sum_of_elements(Walk* walk, const Node* container, Scope scope) noex
     scope = any_element_scope(scope)
     while element != after(container):
         hasher_start(&hasher, walk.space.key)
-        absorb(walk, &hasher, element, scope)
+        element = absorb(walk, &hasher, element, scope)
         add_finished(&total, &hasher)
-        element = after(element)
     return total
 
 
