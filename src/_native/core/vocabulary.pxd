@@ -28,6 +28,7 @@ cpdef enum Reason:
     REASON_UNDECODABLE = 17  # production's reply has a broken or unknown content coding
     REASON_RACED_WRITE = 18
     REASON_CLEARED_ON_REREAD = 19
+    REASON_THROTTLED = 20  # production turned it away because of load
 
 
 # How one target's part in a comparison ended.

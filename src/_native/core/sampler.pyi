@@ -1,0 +1,6 @@
+from typing import final
+
+@final
+class Sampler:
+    def __new__(cls, ratio: float, seed: int) -> Sampler: ...
+    def sample(self) -> bool: ...

@@ -1,0 +1,193 @@
+"""The units that one session has in flight, and the bytes kept of those that a run may compare.
+
+Replies come in the order of their requests. Each unit that a run sees is counted exactly once, as soon as its fate is
+known. `inlet` is None when there is no run. It all belongs to the session's thread.
+"""
+from libc.stdint cimport UINT32_MAX
+from libc.string cimport memset
+
+from crucible._native.core.buffer cimport (
+    buffer_append, buffer_consume, buffer_free, buffer_recycle, buffer_reserve, buffer_view,
+)
+from crucible._native.core.clock cimport NS_PER_US, elapsed, monotonic_ns
+from crucible._native.core.span cimport span
+from crucible._native.core.vocabulary cimport (
+    ACCESS_WRITE, REASON_NONE, REASON_TOO_LARGE, REASON_UNSENT_BODY, REASON_WRITE,
+)
+from crucible._native.engine.inlet cimport Record
+
+cdef enum:
+    KEPT_CAPACITY = 4096  # by an idle session
+
+
+cdef void forget_reply(Exchanges* open, Inlet inlet) noexcept nogil:
+    inlet.spare_bytes += buffer_size(&open.reply)
+    buffer_recycle(&open.reply, KEPT_CAPACITY)
+
+
+cdef void stop_capturing(Exchanges* open, Inlet inlet, Exchange* exchange) noexcept nogil:
+    exchange.capturing = False
+    inlet.spare_bytes += exchange.kept_bytes
+    if exchange == oldest(open):
+        forget_reply(open, inlet)
+        buffer_consume(&open.requests, exchange.kept_bytes)
+    else:
+        open.requests.end -= exchange.kept_bytes  # Only the oldest and the newest are ever scanned.
+    exchange.kept_bytes = 0
+    if buffer_size(&open.requests) == 0:
+        buffer_recycle(&open.requests, KEPT_CAPACITY)
+
+
+cdef void skip(Exchanges* open, Inlet inlet, Exchange* exchange, Reason reason) noexcept nogil:
+    inlet.skip(&exchange.unit, reason)
+    stop_capturing(open, inlet, exchange)
+
+
+cdef bint may_keep(Exchanges* open, Inlet inlet, Exchange* exchange, size_t size) noexcept nogil:
+    """Whether the exchange is still to be compared once one of its messages has `size` bytes."""
+    if exchange.unit.skip != REASON_NONE:
+        skip(open, inlet, exchange, exchange.unit.skip)
+    elif exchange.unit.access == ACCESS_WRITE and not inlet.takes_writes:
+        skip(open, inlet, exchange, REASON_WRITE)  # A transaction can turn out to be a write after it began.
+    elif size > inlet.capture_limit_bytes:
+        skip(open, inlet, exchange, REASON_TOO_LARGE)
+    return exchange.capturing
+
+
+cdef bint keep(Exchanges* open, Inlet inlet, Exchange* exchange, Buffer* into, Span piece) noexcept nogil:
+    if piece.size <= inlet.spare_bytes and buffer_append(into, piece):
+        inlet.spare_bytes -= piece.size
+        return True
+    inlet.drop(&exchange.unit)
+    stop_capturing(open, inlet, exchange)
+    return False
+
+
+cdef void end_write(Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
+    if exchange.marks_write:
+        exchange.marks_write = False
+        inlet.writes.ended(&exchange.unit, now_ns)
+
+
+cdef void retire(Exchanges* open) noexcept nogil:
+    cdef Exchange* exchange = oldest(open)
+    if exchange.requested and exchange.answered:
+        buffer_consume(&open.queue, sizeof(Exchange))
+        open.reply_began_at_ns = open.held_back_ns = 0
+
+
+cdef Exchange* exchanges_begin(
+    Exchanges* open, Inlet inlet, const Unit* unit, Span context, uint64_t now_ns
+) noexcept nogil:
+    """NULL when memory has run out."""
+    if not buffer_reserve(&open.queue, sizeof(Exchange)):
+        return NULL
+    open.queue.end += sizeof(Exchange)
+    cdef Exchange* exchange = newest(open)
+    memset(exchange, 0, sizeof(Exchange))
+    exchange.unit = unit[0]
+    exchange.began_at_ns = now_ns
+    if inlet is None:
+        return exchange
+    if unit.access == ACCESS_WRITE:
+        exchange.marks_write = True
+        inlet.writes.began(unit)
+    exchange.capturing = inlet.admit(unit)
+    if exchange.capturing and context.size and keep(open, inlet, exchange, &open.requests, context):
+        exchange.context_bytes = exchange.kept_bytes = context.size
+    return exchange
+
+
+cdef void exchanges_request(Exchanges* open, Inlet inlet, Span piece, bint ended) noexcept nogil:
+    """More of the newest request."""
+    cdef Exchange* exchange = newest(open)
+    if exchange.capturing and may_keep(open, inlet, exchange, exchange.kept_bytes + piece.size):
+        if keep(open, inlet, exchange, &open.requests, piece):
+            exchange.kept_bytes += piece.size
+    if ended:
+        exchange.requested = True
+        retire(open)
+
+
+cdef void exchanges_sent(Exchanges* open, uint64_t sent_at_ns) noexcept nogil:
+    """Everything that the client has sent so far has gone to the serving endpoint."""
+    cdef Exchange* first = oldest(open)
+    cdef size_t count = exchange_count(open)
+    while count and first[count - 1].sent_at_ns == 0:
+        count -= 1
+        if first[count].requested:
+            first[count].sent_at_ns = sent_at_ns
+
+
+cdef void exchanges_unsend(Exchanges* open) noexcept nogil:
+    """They are about to be sent again."""
+    cdef size_t index
+    for index in range(exchange_count(open)):
+        oldest(open)[index].sent_at_ns = 0
+
+
+cdef void offer(Exchanges* open, Inlet inlet, Exchange* exchange, Span reply, uint64_t arrived_at_ns) noexcept nogil:
+    cdef Record record
+    cdef uint64_t latency_ns = max(
+        elapsed(exchange.sent_at_ns + open.held_back_ns, arrived_at_ns),
+        elapsed(exchange.sent_at_ns, open.reply_began_at_ns),
+    )
+    record.unit = exchange.unit
+    record.began_at_ns = exchange.began_at_ns
+    record.captured_at_ns = arrived_at_ns
+    record.latency_us = min(latency_ns // NS_PER_US, <uint64_t>UINT32_MAX)
+    record.context_bytes = exchange.context_bytes
+    record.request_bytes = exchange.kept_bytes - exchange.context_bytes
+    record.overlapped_a_write = exchange.overlapped_a_write
+    inlet.offer(&record, span(buffer_view(&open.requests).data, exchange.kept_bytes), reply)
+    stop_capturing(open, inlet, exchange)
+
+
+cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, bint ended, uint64_t arrived_at_ns) noexcept nogil:
+    """More of the oldest reply."""
+    cdef Exchange* exchange = oldest(open)
+    if open.reply_began_at_ns == 0:
+        open.reply_began_at_ns = arrived_at_ns
+    if ended and inlet is not None:
+        exchange.overlapped_a_write = inlet.writes.overlapped(&exchange.unit, exchange.began_at_ns, exchange.marks_write)
+        end_write(inlet, exchange, arrived_at_ns)
+    if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + piece.size):
+        if ended and exchange.sent_at_ns == 0:
+            skip(open, inlet, exchange, REASON_UNSENT_BODY)
+        elif ended and buffer_size(&open.reply) == 0:
+            offer(open, inlet, exchange, piece, arrived_at_ns)
+        elif keep(open, inlet, exchange, &open.reply, piece) and ended:
+            offer(open, inlet, exchange, buffer_view(&open.reply), arrived_at_ns)
+    if ended:
+        exchange.answered = True
+        retire(open)
+
+
+cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil:
+    """No reply will be followed for any of them. A request that is still arriving stays, as if answered."""
+    cdef Exchange* exchange = oldest(open)
+    while exchange != NULL:
+        if exchange.capturing:
+            skip(open, inlet, exchange, reason)
+        end_write(inlet, exchange, monotonic_ns())
+        exchange.answered = True
+        if not exchange.requested:
+            return
+        retire(open)
+        exchange = oldest(open)
+
+
+cdef void exchanges_leave_run(Exchanges* open) noexcept nogil:
+    """The run is over, and will not see what is still in flight."""
+    cdef size_t index
+    cdef Exchange* first = oldest(open)
+    for index in range(exchange_count(open)):
+        first[index].capturing = first[index].marks_write = False
+        first[index].kept_bytes = 0
+    buffer_free(&open.requests)
+    buffer_free(&open.reply)
+
+
+cdef void exchanges_free(Exchanges* open) noexcept nogil:
+    exchanges_leave_run(open)
+    buffer_free(&open.queue)

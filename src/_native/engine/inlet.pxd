@@ -1,0 +1,45 @@
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+
+from crucible._native.core.ring cimport Ring
+from crucible._native.core.sampler cimport Sampler
+from crucible._native.core.span cimport Span
+from crucible._native.core.vocabulary cimport Reason
+from crucible._native.engine.races cimport WriteClock
+from crucible._native.net.reactor cimport Reactor
+from crucible._native.wire.protocol cimport Unit
+
+cdef enum:
+    MAX_REASONS = 64
+
+
+# The front of a record in the ring. The context, the request and the reply follow it.
+cdef struct Record:
+    Unit unit
+    uint64_t began_at_ns
+    uint64_t captured_at_ns
+    uint32_t latency_us
+    uint32_t context_bytes
+    uint32_t request_bytes
+    bint overlapped_a_write
+
+
+@cython.final
+cdef class Inlet:
+    cdef Ring ring
+    cdef Reactor consumer
+    cdef WriteClock writes
+    cdef Sampler sampler
+    cdef bint takes_writes
+    cdef size_t capture_limit_bytes
+    cdef size_t spare_bytes  # that this thread's unfinished captures may still take
+    cdef bint owes_wake_up
+    cdef uint64_t skipped[2][MAX_REASONS]  # by Access and Reason
+    cdef uint64_t dropped[2]
+
+    cdef bint admit(self, const Unit* unit) noexcept nogil
+    cdef void skip(self, const Unit* unit, Reason reason) noexcept nogil
+    cdef void drop(self, const Unit* unit) noexcept nogil
+    cdef void offer(self, const Record* record, Span context_and_request, Span reply) noexcept nogil
+    cdef void flush(self) noexcept nogil
+    cdef dict totals(self)

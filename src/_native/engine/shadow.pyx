@@ -1,0 +1,190 @@
+"""The shadow thread of one run: it takes records off the ring, gives each to every lane, and keeps the books.
+
+Raw bytes end here. Python sees only pages of the ledger, which it swaps out between two turns.
+"""
+import secrets
+import time
+from collections import Counter
+
+from crucible._native.engine.evidence import Batch
+
+cimport cython
+from libc.stdint cimport uint64_t
+
+from crucible._native.core.clock cimport NS_PER_MS
+from crucible._native.core.ring cimport Ring
+from crucible._native.core.sampler cimport Sampler
+from crucible._native.core.span cimport Span
+from crucible._native.core.vocabulary cimport MAX_CONTENDERS, MEASURE_DROPPED
+from crucible._native.engine.inlet cimport Inlet, Record
+from crucible._native.engine.job cimport Job
+from crucible._native.engine.lane cimport Lane
+from crucible._native.engine.ledger cimport Ledger, Page
+from crucible._native.engine.races cimport WriteClock
+from crucible._native.engine.referee cimport Referee
+from crucible._native.net.reactor cimport Reactor
+from crucible._native.wire.fields.compare cimport Comparer
+from crucible._native.wire.fields.rules cimport Rules
+from crucible._native.wire.protocol cimport Reader, Wire
+
+cdef enum:
+    RECORDS_PER_TURN = 512
+    RECORD_BYTES_PER_TURN = 4194304
+    BUSY_CHECK_INTERVAL_MS = 20
+    IDLE_CHECK_INTERVAL_MS = 1000
+    RING_BYTES = 33554432
+
+
+cdef void turn_page(void* shadow, void* page) noexcept nogil:
+    (<Shadow>shadow).ledger.page = page
+
+
+cdef void ask_if_busy(void* shadow, void* answer) noexcept nogil:
+    (<bint*>answer)[0] = (<Shadow>shadow).is_worth_waiting_for()
+
+
+@cython.final
+cdef class Shadow(Reactor):
+    cdef Ring ring
+    cdef Referee referee
+    cdef Ledger ledger
+    cdef Page page
+    cdef tuple lane_owners
+    cdef void* lanes[MAX_CONTENDERS]
+    cdef size_t lane_count
+    cdef uint64_t next_check_ns
+    cdef double sample_ratio
+    cdef size_t capture_limit_bytes
+    cdef list inlets
+    cdef object reported
+
+    def __init__(
+        self,
+        *,
+        Wire wire not None,
+        Reader reader not None,
+        Rules rules,
+        lanes,
+        bytes fingerprint_key not None,
+        double sample_ratio,
+        size_t capture_limit_bytes,
+    ):
+        """With no `rules`, only outcomes are compared."""
+        cdef Lane lane
+        if not 0 < len(lanes) <= MAX_CONTENDERS:
+            raise ValueError(f"a run has 1 to {MAX_CONTENDERS} contenders")
+        self.sample_ratio = sample_ratio
+        self.capture_limit_bytes = capture_limit_bytes
+        self.ring = Ring(max(<size_t>RING_BYTES, 2 * capture_limit_bytes + sizeof(Record) + 16))
+        self.page = Page()
+        self.ledger = Ledger(fingerprint_key, rules is not None)
+        self.ledger.page = <void*>self.page
+        self.referee = Referee(
+            reader, None if rules is None else Comparer(rules), self.ledger, WriteClock(), len(lanes) + 1,
+            capture_limit_bytes,
+        )
+        self.inlets = []
+        self.reported = Counter()
+        self.lane_owners = tuple(lanes)
+        for lane in self.lane_owners:
+            lane.reactor = <void*>self
+            lane.wire = wire
+            lane.referee = self.referee
+            lane.max_reply_bytes = capture_limit_bytes
+            lane.spare_reply_bytes = max(lane.max_bytes, 2 * capture_limit_bytes, <size_t>RECORD_BYTES_PER_TURN)
+            self.lanes[self.lane_count] = <void*>lane
+            self.lane_count += 1
+
+    def open_inlet(self, size_t budget_bytes):
+        """For one serving thread, whose unfinished captures may hold `budget_bytes` between them."""
+        cdef Inlet inlet = Inlet()
+        inlet.ring = self.ring
+        inlet.consumer = self
+        inlet.writes = self.referee.writes
+        inlet.sampler = Sampler(self.sample_ratio, secrets.randbits(64))
+        inlet.takes_writes = any([(<Lane>lane).mirrors_writes for lane in self.lane_owners])
+        inlet.capture_limit_bytes = self.capture_limit_bytes
+        inlet.spare_bytes = max(budget_bytes, 2 * self.capture_limit_bytes)
+        self.inlets.append(inlet)
+        return inlet
+
+    def is_busy(self):
+        """Whether any accepted request still waits for a contender that is answering."""
+        cdef bint busy = False
+        self.call(ask_if_busy, &busy)
+        return busy
+
+    def take_batch(self):
+        """All evidence since the last call. One thread at a time may call it, also after `stop`."""
+        cdef Page full = self.page, blank = Page()
+        self.call(turn_page, <void*>blank)
+        self.page = blank
+        now_us = time.time_ns() // 1000
+        totals = Counter()
+        for inlet in self.inlets:
+            totals.update((<Inlet>inlet).totals())
+        for (measure, key), amount in (totals - self.reported).items():
+            full.add(now_us, 0, 0, measure, key, 0, amount)
+        self.reported = totals
+        return Batch(
+            full.comparisons.to_arrow(),
+            full.observations.to_arrow(),
+            full.rollup_rows(now_us),
+            full.new_names(),
+            self.ring.used_bytes() / <double>self.ring.capacity,
+        )
+
+    cdef bint has_work(self) noexcept nogil:
+        return self.ring.peek().data != NULL
+
+    cdef bint is_worth_waiting_for(self) noexcept nogil:
+        cdef size_t index
+        for index in range(self.lane_count):
+            if (<Lane>self.lanes[index]).is_worth_waiting_for():
+                return True
+        return self.has_work()
+
+    cdef void accept(self, Span record) noexcept nogil:
+        cdef Job* job = self.referee.open_job(record, self.wall_offset_ns)
+        cdef size_t index
+        if job == NULL:
+            (<Page>self.ledger.page).add(
+                (self.now_ns + self.wall_offset_ns) // 1000, 0, 0, MEASURE_DROPPED, (<Record*>record.data).unit.access, 0, 1
+            )
+            return
+        for index in range(self.lane_count):
+            (<Lane>self.lanes[index]).admit(&job.attempts[index + 1])
+
+    cdef void take_records(self) noexcept nogil:
+        """Stops after a share, so that replies are read while the ring stays busy."""
+        cdef size_t count = 0, size = 0
+        cdef Span record = self.ring.peek()
+        while record.data != NULL and count < RECORDS_PER_TURN and size < RECORD_BYTES_PER_TURN:
+            self.accept(record)
+            self.ring.pop(record)
+            count += 1
+            size += record.size
+            record = self.ring.peek()
+
+    cdef int end_turn(self) noexcept nogil:
+        cdef size_t index, held = 0
+        cdef void* lane
+        cdef bint is_check_due = self.now_ns >= self.next_check_ns
+        self.take_records()
+        if is_check_due:
+            self.next_check_ns = self.now_ns + <uint64_t>BUSY_CHECK_INTERVAL_MS * NS_PER_MS
+        # Going first is an advantage when contenders share a machine, so the lanes take turns.
+        for index in range(self.lane_count):
+            lane = self.lanes[(self.referee.jobs_opened + index) % self.lane_count]
+            if is_check_due:
+                (<Lane>lane).check_deadlines()
+            (<Lane>lane).dispatch()
+            held += (<Lane>lane).held_count
+        return BUSY_CHECK_INTERVAL_MS if held else IDLE_CHECK_INTERVAL_MS
+
+    cdef void wind_up(self) noexcept nogil:
+        cdef size_t index
+        while self.has_work():
+            self.take_records()
+        for index in range(self.lane_count):
+            (<Lane>self.lanes[index]).abandon()

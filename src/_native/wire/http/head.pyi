@@ -1,0 +1,1 @@
+COPY_HEADER: str

@@ -1,0 +1,17 @@
+from typing import final
+
+from crucible._native.wire.http.credentials import CredentialNames
+from crucible._native.wire.protocol import Plan
+
+@final
+class HttpPlan(Plan):
+    def __new__(
+        cls,
+        *,
+        authority: str,
+        host: str | None,
+        prefix: str,
+        mark: str,
+        authorization: str | None = None,
+        withheld: CredentialNames | None = None,
+    ) -> HttpPlan: ...

@@ -1,0 +1,94 @@
+# What the engine asks of a protocol. It never learns which one it is running.
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+from crucible._native.core.buffer cimport Buffer
+from crucible._native.core.span cimport Span
+from crucible._native.core.vocabulary cimport Access, Outcome, Reason
+from crucible._native.wire.fields.tree cimport FieldTree
+
+cdef enum:
+    MAX_RESOURCES = 4
+
+
+# What one scan found. With no flag and nothing consumed, it needs more bytes.
+cdef enum:
+    BEGAN = 1  # requests: a unit starts in these bytes, and its description is filled in
+    ENDED = 2  # these bytes complete the unit's request, or its reply
+    ASIDE = 4  # these bytes are part of no unit. From the server they are forwarded, from the client dropped
+    CLOSES = 8  # replies, with ENDED: the connection carries nothing more
+    TUNNEL = 16  # replies: from here on neither direction has any framing
+    UNPAIRED = 32  # replies: they can no longer be matched with requests, and are only forwarded
+    REFUSED = 64  # these bytes must not be forwarded; `unit.refusal` says why
+
+
+# Why the interlay answers a client itself.
+cdef enum Refusal:
+    NOT_REFUSED
+    REQUEST_MALFORMED
+    REQUEST_TOO_LARGE
+    REQUEST_TIMED_OUT
+    REQUEST_LOOPED
+    TOO_MANY_CLIENTS
+    SERVING_UNREACHABLE
+    SERVING_UNTRUSTED
+    SERVING_CLOSED
+    SERVING_MALFORMED
+    SERVING_TIMED_OUT
+
+
+# What is sampled, queued and dropped as one: a request and its reply, or a whole transaction, whose messages may
+# alternate between the two directions before either has ENDED.
+cdef struct Unit:
+    Access access
+    Reason skip  # why it cannot be copied; a scan of either direction may set it
+    Refusal refusal
+    uint32_t note  # the wire's own, for framing and reading the reply
+    uint32_t resources[MAX_RESOURCES]  # hashes. A read depends on the first; a write may change them all
+    uint8_t resource_count
+    uint8_t repeatable  # sending it twice does no harm
+    uint8_t exclusive  # nothing else may be in flight on the connection until it is answered
+    uint8_t open_ended  # its reply may stay silent for any length of time
+
+
+# A unit as production saw it.
+cdef struct Captured:
+    Unit unit
+    Span context  # the session's state that a contender needs in order to answer alike
+    Span request
+
+
+# A reply, reduced to what counts. Two answers with equal spans are equivalent.
+cdef struct Answer:
+    Span envelope  # in the reader's own format
+    Span coding  # what must be undone before the body can be walked
+    Span body
+    Outcome outcome
+    uint32_t result_count
+    uint16_t status
+    uint8_t trivial  # it says nothing: empty, not found, or a failure
+    uint8_t rejected  # a write that gets this answer was not applied
+
+
+cdef class Wire:
+    cdef readonly size_t state_bytes  # of one connection's state, which starts as zeroes
+    cdef readonly bint stateful  # a client's session cannot outlive its upstream connection
+    cdef readonly size_t batch_units  # how many copies may be sent to a contender in one write
+
+    cdef int scan_request(self, void* state, Span* input, Unit* unit) noexcept nogil
+    cdef int scan_reply(self, void* state, Span* input, Unit* unit) noexcept nogil
+    cdef bint reply_ends_at_close(self, void* state) noexcept nogil
+    cdef Span context(self, void* state) noexcept nogil
+    cdef void write_refusal(self, Refusal refusal, const Unit* unit, Buffer* out) noexcept nogil
+    cdef void free_state(self, void* state) noexcept nogil
+
+
+cdef class Plan:
+    cdef void forward(self, Span opening, Buffer* out) noexcept nogil
+    cdef bint write_copy(self, void* state, const Captured* captured, Unit* copy, Buffer* out) noexcept nogil
+
+
+cdef class Reader:
+    cdef void name_operation(self, const Captured* captured, const Answer* served, Buffer* out) noexcept nogil
+    cdef bint read(self, size_t target, const Captured* captured, Span reply, Answer* answer) noexcept nogil
+    cdef Reason decode(self, Answer* answer, Buffer* room, size_t limit) noexcept nogil
+    cdef bint walk(self, const Answer* answer, FieldTree tree, Reason* doubt) noexcept nogil
