@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from typing import final
 
-
 from crucible._native.wire.http.routes import Routes
 from crucible._native.wire.protocol import Plan, Reader
 

@@ -1,0 +1,48 @@
+"""What the runtime asks of each kind of endpoint."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from crucible._native.wire.protocol import Plan, Reader, Wire
+from crucible.adapters.urls import EndpointUrl
+from crucible.model.arena import Arena
+from crucible.model.endpoint import Endpoint
+from crucible.model.interlay import InterlaySpec
+
+
+@dataclass(frozen=True)
+class DispatchPlan:
+    native: Plan
+    kind: str
+    """`identity`, or the name of the rewrite."""
+    version: int
+
+
+@dataclass(frozen=True)
+class Serving:
+    wire: Wire
+    plan: DispatchPlan
+
+
+@dataclass(frozen=True)
+class Comparing:
+    plans: tuple[DispatchPlan, ...]
+    """One for each contender."""
+    reader: Reader
+    declared_names: tuple[str, ...]
+
+
+class Adapter(Protocol):
+    kind: str
+    protocol_family: str
+    version: int
+    default_ports: dict[str, int]
+    """By URL scheme."""
+    how_to_tell_apart: str
+    """Ends the message that refuses two endpoints at one address."""
+
+    def endpoint(self, name: str, url: EndpointUrl, *, serves: bool) -> Endpoint: ...
+
+    def serving(self, interlay: InterlaySpec) -> Serving: ...
+
+    def comparing(self, interlay: InterlaySpec, arena: Arena) -> Comparing: ...

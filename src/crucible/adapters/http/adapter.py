@@ -1,0 +1,98 @@
+"""Builds the native HTTP parts from an interlay and an arena."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote, urlsplit
+
+from crucible._native.wire.http.credentials import CredentialNames
+from crucible._native.wire.http.framing import HttpWire
+from crucible._native.wire.http.plan import HttpPlan
+from crucible._native.wire.http.reader import HttpReader
+from crucible.adapters.adapter import Comparing, DispatchPlan, Serving
+from crucible.adapters.http.credentials import credential_names
+from crucible.adapters.http.routes import native_routes, parse_route
+from crucible.adapters.urls import EndpointUrl
+from crucible.model.arena import Arena
+from crucible.model.endpoint import Endpoint
+from crucible.model.errors import require
+from crucible.model.interlay import InterlaySpec
+
+PLAN_VERSION = 1
+CLIENTS_HOST = "client"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpEndpoint(Endpoint):
+    authority: str
+    host_header: str | None
+    """None to keep the client's."""
+    prefix: str
+    authorization: str | None = field(repr=False)
+
+
+class HttpAdapter:
+    kind = "http"
+    protocol_family = "http"
+    version = 1
+    how_to_tell_apart = "; if it is another virtual host there, add ?host=NAME to its URL"
+
+    def __init__(self) -> None:
+        self.default_ports = {"http": 80, "https": 443}
+
+    def endpoint(self, name: str, url: EndpointUrl, *, serves: bool) -> Endpoint:
+        url.allow_options(["host"])
+        require(
+            not serves or url.user is None,
+            "the serving endpoint's URL cannot hold credentials, since every client would then act with them",
+        )
+        uses_tls = url.scheme == "https"
+        # Plain production traffic stays byte for byte. Over TLS, Host has to agree with the name in the handshake.
+        host = url.options.get("host", CLIENTS_HOST if serves and not uses_tls else url.authority)
+        require(re.fullmatch(r"[\w.-]+(:\d+)?|\[[\w.:%]+\](:\d+)?", host, re.ASCII), f"{host!r} is not a Host header")
+        stated_host = host.lower() if url.options.get("host", CLIENTS_HOST) != CLIENTS_HOST else ""
+        prefix = quote(url.path, safe="/%:@!$&'()*+,;=")
+        basic = base64.b64encode(f"{url.user}:{url.password or ''}".encode()).decode()
+        return HttpEndpoint(
+            name=name,
+            kind=self.kind,
+            address=url.address,
+            tls=url.trust(uses_tls, urlsplit(f"//{stated_host}").hostname),
+            url=url.shown,
+            scope=stated_host + prefix,
+            authority=url.authority,
+            host_header=None if host == CLIENTS_HOST else host,
+            prefix=prefix,
+            authorization=None if url.user is None else f"Basic {basic}",
+        )
+
+    def serving(self, interlay: InterlaySpec) -> Serving:
+        routes = native_routes(map(parse_route, interlay.routes))
+        return Serving(HttpWire(routes, interlay.uuid.hex), dispatch_plan(interlay.serving, interlay, None))
+
+    def comparing(self, interlay: InterlaySpec, arena: Arena) -> Comparing:
+        for header in arena.compared_headers:
+            require(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII), f"{header!r} is not a header's name")
+        routes = [parse_route(route) for route in interlay.routes]
+        credentials = credential_names(arena.credential_names, arena.harmless_names)
+        plans = [
+            dispatch_plan(contender.endpoint, interlay, None if contender.forward_credentials else credentials)
+            for contender in arena.contenders
+        ]
+        natives = [plan.native for plan in (dispatch_plan(interlay.serving, interlay, None), *plans)]
+        reader = HttpReader(native_routes(routes), natives, arena.compared_headers)
+        return Comparing(tuple(plans), reader, (*reader.labels, *(name for route in routes for name in route.names)))
+
+
+def dispatch_plan(endpoint: Endpoint, interlay: InterlaySpec, withheld: CredentialNames | None) -> DispatchPlan:
+    assert isinstance(endpoint, HttpEndpoint)
+    plan = HttpPlan(
+        authority=endpoint.authority,
+        host=endpoint.host_header,
+        prefix=endpoint.prefix,
+        mark=interlay.uuid.hex,
+        authorization=endpoint.authorization,
+        withheld=withheld,
+    )
+    rewrites = [name for name, applies in (("host", endpoint.host_header), ("prefix", endpoint.prefix)) if applies]
+    return DispatchPlan(plan, "+".join(rewrites) or "identity", PLAN_VERSION)

@@ -1,0 +1,40 @@
+"""The entry point. Whatever an operator can put right ends as one line on stderr, with no traceback."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from crucible.cli.commands import app
+from crucible.model.errors import CrucibleError, InvalidArgumentError
+
+FAILURE = 1
+USAGE = 2
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    if show_version:
+        print(f"crucible {version('crucible-engine')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(USAGE)
+
+
+def first_leaf(error: BaseException) -> BaseException:
+    return first_leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def main() -> None:
+    try:
+        status = app(standalone_mode=False)
+    except* (CrucibleError, typer.TyperException) as group:
+        error = first_leaf(group)
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print(f"crucible: error: {' '.join(message.split())}", file=sys.stderr)
+        status = USAGE if isinstance(error, InvalidArgumentError | typer.TyperException) else FAILURE
+    sys.exit(status)

@@ -1,0 +1,65 @@
+"""Flags' values as people write them. Each parser raises InvalidArgumentError with what it expected."""
+
+import re
+from decimal import Decimal, InvalidOperation
+
+from crucible.adapters.urls import ascii_host, unix_address
+from crucible.model.arena import Tolerance
+from crucible.model.endpoint import Address, TcpAddress
+from crucible.model.errors import InvalidArgumentError, require
+
+NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
+SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+MAX_DURATION_S = 3650 * 86400
+BYTES = {"": 1} | {
+    f"{prefix}{infix}": base ** (power + 1)
+    for power, prefix in enumerate("kmgt")
+    for infix, base in (("", 1000), ("i", 1024))
+}
+
+
+def duration_s(text: str) -> float:
+    spelled = text.lower().replace(" ", "")
+    spelled += "s" if re.fullmatch(NUMBER, spelled) else ""
+    part = f"{NUMBER}({'|'.join(SECONDS)})"
+    require(re.fullmatch(f"({part})+", spelled), f"{text!r} is not a duration such as 500ms, 90s, 10m or 1h30m")
+    seconds = sum(float(amount) * SECONDS[unit] for amount, unit in re.findall(part, spelled))
+    require(seconds <= MAX_DURATION_S, f"{text!r} is over ten years")
+    return seconds
+
+
+def size_bytes(text: str) -> int:
+    found = re.fullmatch(f"{NUMBER}({'|'.join(BYTES)})b?", text.lower().replace(" ", ""))
+    if not found:
+        raise InvalidArgumentError(f"{text!r} is not a size such as 512KiB, 8MiB or 10GB")
+    return int(float(found[1]) * BYTES[found[2]])
+
+
+def fraction(text: str) -> Decimal:
+    spelled = text.strip()
+    try:
+        number = Decimal(spelled.removesuffix("%"))
+    except InvalidOperation:
+        number = Decimal("NaN")
+    require(number.is_finite() and abs(number.adjusted()) < 1000, f"{text!r} is not a number such as 0.01 or 1%")
+    return number.scaleb(-2) if spelled.endswith("%") else number
+
+
+def listen_address(text: str) -> Address:
+    """A port alone means loopback."""
+    if text.startswith("unix:"):
+        return unix_address(text.removeprefix("unix:"))
+    found = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/]*)):)?(\d{1,5})", text.strip())
+    if not found or int(found[3]) > 65535:
+        raise InvalidArgumentError(
+            f"{text!r} is not an address such as 127.0.0.1:8000, [::1]:8000 or unix:/run/app.sock"
+        )
+    return TcpAddress(ascii_host(found[1] or found[2] or "127.0.0.1"), int(found[3]))
+
+
+def tolerance(text: str) -> Tolerance:
+    path, equals, amount = text.rpartition("=")
+    require(equals and path, f"{text!r} is not PATH=AMOUNT, such as '$.total=0.01' or '$.score=0.5%'")
+    if amount.strip().endswith("%"):
+        return Tolerance(path.strip(), relative=str(fraction(amount)))
+    return Tolerance(path.strip(), absolute=str(fraction(amount)))
