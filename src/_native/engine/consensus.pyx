@@ -8,7 +8,7 @@ from crucible._native.engine.job cimport Attempt
 
 
 cdef inline bint agree(const Attempt* left, const Attempt* right) noexcept nogil:
-    return (left.digest.low or left.digest.high) and same_digest(left.digest, right.digest)
+    return left.digest.low | left.digest.high != 0 and same_digest(left.digest, right.digest)
 
 
 cdef const Attempt* majority_member(const Job* job, size_t expected) noexcept nogil:

@@ -29,7 +29,9 @@ cdef struct Exchanges:
     uint64_t held_back_ns  # how long that reply has waited for a slow client
 
 
-cdef Exchange* exchanges_begin(Exchanges* open, Inlet inlet, const Unit* unit, Span context, uint64_t now_ns) noexcept nogil
+cdef Exchange* exchanges_begin(
+    Exchanges* open, Inlet inlet, const Unit* unit, Span context, uint64_t now_ns
+) noexcept nogil
 cdef void exchanges_request(Exchanges* open, Inlet inlet, Span piece, bint ended) noexcept nogil
 cdef void exchanges_sent(Exchanges* open, uint64_t sent_at_ns) noexcept nogil
 cdef void exchanges_unsend(Exchanges* open) noexcept nogil

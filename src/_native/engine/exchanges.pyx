@@ -149,7 +149,9 @@ cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, bint ended, 
     if open.reply_began_at_ns == 0:
         open.reply_began_at_ns = arrived_at_ns
     if ended and inlet is not None:
-        exchange.overlapped_a_write = inlet.writes.overlapped(&exchange.unit, exchange.began_at_ns, exchange.marks_write)
+        exchange.overlapped_a_write = inlet.writes.overlapped(
+            &exchange.unit, exchange.began_at_ns, exchange.marks_write
+        )
         end_write(inlet, exchange, arrived_at_ns)
     if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + piece.size):
         if ended and exchange.sent_at_ns == 0:

@@ -162,7 +162,7 @@ cdef class Pool:
         if link.duty == RETIRED:
             return
         if link.connection.ended:
-            if link.duty == BUSY and self.wire.reply_ends_at_close(link.wire_state) and not link.connection.stream.broken:
+            if self.wire.reply_ends_at_close(link.wire_state) and not link.connection.stream.broken:
                 self.deliver(link)
             self.retire(link, OUTCOME_CONNECTION_LOST)
         elif has_input(&link.connection):

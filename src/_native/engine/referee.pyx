@@ -74,7 +74,8 @@ cdef bint could_be_noise(const Attempt* attempt) noexcept nogil:
 @cython.final
 cdef class Referee:
     def __cinit__(
-        self, Reader reader, Comparer comparer, Ledger ledger, WriteClock writes, size_t target_count, size_t limit_bytes
+        self, Reader reader, Comparer comparer, Ledger ledger, WriteClock writes, size_t target_count,
+        size_t limit_bytes,
     ):
         self.reader = reader
         self.comparer = comparer
@@ -211,7 +212,8 @@ cdef class Referee:
         cdef Differences differences
         cdef size_t index
         cdef bint same_content = equal(served.coding, answer.coding) and equal(served.body, answer.body)
-        if not (self.reader.walk(served, self.served_tree, &doubt) and self.reader.walk(answer, self.contender_tree, &doubt)):
+        cdef bint walked = self.reader.walk(served, self.served_tree, &doubt)
+        if not (walked and self.reader.walk(answer, self.contender_tree, &doubt)):
             set_aside(attempt, REASON_TOO_COMPLEX)
             return
         self.comparer.compare(self.served_tree, self.contender_tree, attempt.job.key, &differences)

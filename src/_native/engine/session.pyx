@@ -243,7 +243,9 @@ cdef int frame_replies(Relay relay, Session* session, Span* input) noexcept nogi
             break
         if found & (TUNNEL | UNPAIRED):
             session.mode = TUNNELLING if found & TUNNEL else FORWARDING
-            exchanges_abandon(&session.open, <Inlet>relay.inlet, REASON_TUNNEL if found & TUNNEL else REASON_NOT_UNDERSTOOD)
+            exchanges_abandon(
+                &session.open, <Inlet>relay.inlet, REASON_TUNNEL if found & TUNNEL else REASON_NOT_UNDERSTOOD
+            )
             break
         if found == 0 and piece.size == 0:
             break

@@ -11,7 +11,7 @@ from crucible._native.engine.evidence import Batch
 cimport cython
 from libc.stdint cimport uint64_t
 
-from crucible._native.core.clock cimport NS_PER_MS
+from crucible._native.core.clock cimport NS_PER_MS, NS_PER_US
 from crucible._native.core.ring cimport Ring
 from crucible._native.core.sampler cimport Sampler
 from crucible._native.core.span cimport Span
@@ -147,10 +147,10 @@ cdef class Shadow(Reactor):
     cdef void accept(self, Span record) noexcept nogil:
         cdef Job* job = self.referee.open_job(record, self.wall_offset_ns)
         cdef size_t index
+        cdef uint64_t now_us
         if job == NULL:
-            (<Page>self.ledger.page).add(
-                (self.now_ns + self.wall_offset_ns) // 1000, 0, 0, MEASURE_DROPPED, (<Record*>record.data).unit.access, 0, 1
-            )
+            now_us = (self.now_ns + self.wall_offset_ns) // NS_PER_US
+            (<Page>self.ledger.page).add(now_us, 0, 0, MEASURE_DROPPED, (<Record*>record.data).unit.access, 0, 1)
             return
         for index in range(self.lane_count):
             (<Lane>self.lanes[index]).admit(&job.attempts[index + 1])

@@ -59,7 +59,8 @@ cdef size_t stream_receive(Stream* stream, uint8_t* into, size_t size) noexcept 
     """0 when nothing is waiting, or when the input has ended."""
     if stream.ended or not stream.watch.readable:
         return 0
-    cdef ssize_t received = receive_stamped(stream, into, size) if stream.timed else recv(stream.watch.fd, into, size, 0)
+    cdef int fd = stream.watch.fd
+    cdef ssize_t received = receive_stamped(stream, into, size) if stream.timed else recv(fd, into, size, 0)
     if received > 0:
         # A short read has drained the socket, and more data would raise a new edge.
         stream.watch.readable = <size_t>received == size or stream.watch.hung_up

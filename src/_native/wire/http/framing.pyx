@@ -242,10 +242,10 @@ cdef class HttpWire(Wire):
         cdef Parsed parsed = parse_head(&state.reply, parse_reply, input[0], &head)
         if parsed != COMPLETE:
             return UNPAIRED if parsed == INVALID or state.reply.searched == MAX_HEAD_BYTES else 0
-        if (unit.note & ASKED_UPGRADE and head.status == 101) or (unit.note & ASKED_CONNECT and 200 <= head.status < 300):
-            return TUNNEL
         if head.status == 101:
-            return UNPAIRED
+            return TUNNEL if unit.note & ASKED_UPGRADE else UNPAIRED
+        if unit.note & ASKED_CONNECT and 200 <= head.status < 300:
+            return TUNNEL
         if head.status >= 200 and reply_has_body(unit.note, head.status):
             if head.ambiguous:
                 return refuse(unit, SERVING_MALFORMED)

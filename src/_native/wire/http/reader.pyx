@@ -54,7 +54,9 @@ cdef bint says_nothing(Span content) noexcept nogil:
             kept[size] = content.data[index]
             size += 1
     content = span(kept, size)
-    return size == 0 or equal(content, literal("[]")) or equal(content, literal("{}")) or equal(content, literal("null"))
+    if equal(content, literal("[]")) or equal(content, literal("{}")):
+        return True
+    return size == 0 or equal(content, literal("null"))
 
 
 cdef Span without_default_port(Span authority) noexcept nogil:
@@ -156,7 +158,9 @@ cdef class HttpReader(Reader):
                 buffer_append_byte(&self.envelope, c'\r')
                 buffer_append(&self.envelope, field.value)
 
-    cdef void write_envelope(self, size_t target, const Captured* captured, Span reply, const Head* head) noexcept nogil:
+    cdef void write_envelope(
+        self, size_t target, const Captured* captured, Span reply, const Head* head
+    ) noexcept nogil:
         cdef Span fields = head.fields
         cdef Field field
         cdef size_t index
