@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 NATIVE := $(shell find src/_native -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: build demo test lint bench clean
@@ -30,7 +31,7 @@ clean:
 
 .venv/ready: pyproject.toml
 	scripts/system-packages build
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet 'pip>=25.1'
 	$(BIN)/pip install --quiet --group dev
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
