@@ -20,6 +20,8 @@ lint: build
 	$(BIN)/cython-lint src/_native
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	scripts/generate-protos --check
 
 bench: build
 	scripts/system-packages bench

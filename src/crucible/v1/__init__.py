@@ -1,0 +1,1 @@
+"""The API's messages, written by scripts/generate-protos."""
