@@ -1,0 +1,66 @@
+"""The one sentence that says how a contender did."""
+
+from rich.text import Text
+
+from crucible.cli.report_words import plural, printable, share, why
+from crucible.model.run import Semantics
+from crucible.v1.summary_pb2 import LatencyRatio, Summary, TargetSummary
+
+LEVEL_WITHIN = 1.1
+"""A median ratio this close to 1, either way, is called level."""
+
+MIN_PAIRS_FOR_SPEED = 10
+
+
+def headline(summary: Summary, contender: TargetSummary) -> Text:
+    name = (printable(contender.name), "bold")
+    compared = contender.matched + contender.mismatched
+    if not compared:
+        return Text.assemble(name, " ", ("was not compared", "yellow"), f": {_why_not(summary, contender)}.")
+    outcome_only = summary.run.comparison_semantics == Semantics.OUTCOME_ONLY
+    replies = plural(compared, "status", "statuses") if outcome_only else plural(compared, "reply", "replies")
+    caveats = _caveats(contender)
+    if contender.mismatched:
+        verb = ("differs", "bold red")
+        extent = f" from production on {contender.mismatched:,} of {replies} ({share(contender.mismatched, compared)})"
+    else:
+        verb = ("agrees", "bold yellow" if caveats else "bold green")
+        extent = f" with production on {'all ' if compared > 1 else ''}{replies}"
+    speed = _speed(contender.latency_ratio)
+    return Text.assemble(name, " ", verb, extent, speed, f"; {', and '.join(caveats)}." if caveats else ".")
+
+
+def _why_not(summary: Summary, contender: TargetSummary) -> str:
+    if not summary.traffic.seen:
+        return "no requests arrived"
+    if not summary.traffic.accepted:
+        return "no request was copied"
+    if contender.failed:
+        commonest = max(sorted(contender.failed_reasons), key=lambda reason: contender.failed_reasons[reason])
+        return f"{plural(contender.failed, 'copy', 'copies')} failed ({why(commonest).words})"
+    if contender.pending == summary.traffic.accepted:
+        return "it has not answered yet"
+    return "none of its replies could be judged"
+
+
+def _caveats(contender: TargetSummary) -> list[str]:
+    caveats = []
+    if 2 * contender.trivial > contender.matched:
+        caveats.append(
+            f"{share(contender.trivial, contender.matched)} of the agreement is trivial (empty or not found)"
+        )
+    if contender.failed:
+        caveats.append(f"{plural(contender.failed, 'other copy', 'other copies')} failed")
+    if (unjudged := contender.not_compared + contender.unstable) > contender.matched + contender.mismatched:
+        caveats.append(f"{unjudged:,} more could not be judged")
+    return caveats
+
+
+def _speed(ratio: LatencyRatio) -> str:
+    if ratio.count < MIN_PAIRS_FOR_SPEED:
+        return ""
+    if ratio.p50 > LEVEL_WITHIN:
+        return f" and is slower ({ratio.p50:,.1f}x the time)"
+    if ratio.p50 < 1 / LEVEL_WITHIN:
+        return f" and is faster ({max(ratio.p50, 0.0001):.2g}x the time)"
+    return " and is about as fast"

@@ -1,0 +1,85 @@
+"""A run's counters, the sums that must balance, and which counts are gaps."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from crucible._native.core.vocabulary import Access, Consensus, Measure, Outcome, label
+from crucible.model.rollups import Count
+from crucible.model.run import RunRecord
+
+SERVING = 0
+"""The serving endpoint's position, which also carries the measures of the whole run."""
+
+RESULTS = {
+    "matched": Measure.MEASURE_MATCHED,
+    "mismatched": Measure.MEASURE_MISMATCHED,
+    "unstable": Measure.MEASURE_UNSTABLE,
+    "not_compared": Measure.MEASURE_NOT_COMPARED,
+    "failed": Measure.MEASURE_FAILED,
+}
+"""Each accepted request ends, for each contender, as one of these."""
+
+UNCLEAN_SHUTDOWN = "unclean_shutdown"
+
+
+class GapRule(NamedTuple):
+    """Says that rollups of one measure and key are a gap."""
+
+    measure: int
+    key: int
+    kind: str
+    reason: str = ""
+
+
+GAP_RULES = (
+    *(GapRule(Measure.MEASURE_DROPPED, access, "queue_drop", label(access)) for access in Access),
+    *(GapRule(Measure.MEASURE_FAILED, outcome, "target_failure", label(outcome)) for outcome in Outcome),
+    GapRule(Measure.MEASURE_CONSENSUS, Consensus.CONSENSUS_INCOMPLETE, "incomplete_comparison"),
+    GapRule(Measure.MEASURE_WRITE_MISSED, 0, "missed_write"),
+    GapRule(Measure.MEASURE_DETAIL_LOST, 0, "lost_evidence"),
+)
+
+
+class Books:
+    """Counters summed over operations and paths."""
+
+    def __init__(self, counts: Iterable[Count]) -> None:
+        self._counts: defaultdict[tuple[int, int], Counter[int]] = defaultdict(Counter)
+        for count in counts:
+            self._counts[count.target, count.measure][count.key] += count.amount
+
+    def by_key(self, measure: int, target: int = SERVING) -> Counter[int]:
+        return self._counts[target, measure]
+
+    def total(self, measure: int, target: int = SERVING) -> int:
+        return self.by_key(measure, target).total()
+
+    def results(self, target: int) -> dict[str, int]:
+        return {name: self.total(measure, target) for name, measure in RESULTS.items()}
+
+    def pending(self, contender: int) -> int:
+        return self.total(Measure.MEASURE_ACCEPTED) - sum(self.results(contender).values())
+
+
+def abandon_pending(run: RunRecord, books: Books) -> list[Count]:
+    """The counts that balance the books of a run that crashed: whatever was still pending has failed."""
+    return [
+        Count(target, 0, measure, key, 0, amount)
+        for target, measure, key, amount in _unfinished(run, books)
+        if amount > 0
+    ]
+
+
+def _unfinished(run: RunRecord, books: Books) -> Iterator[tuple[int, Measure, int, int]]:
+    accepted = books.by_key(Measure.MEASURE_ACCEPTED)
+    undecided = accepted.total() - books.total(Measure.MEASURE_CONSENSUS)
+    yield SERVING, Measure.MEASURE_CONSENSUS, Consensus.CONSENSUS_INCOMPLETE, undecided
+    for target, record in enumerate(run.targets[1:], 1):
+        pending = books.pending(target)
+        unanswered_writes = accepted[Access.ACCESS_WRITE] - books.total(Measure.MEASURE_WRITE_OUTCOME, target)
+        writes = min(unanswered_writes, pending) if record.mirror_writes else 0
+        yield target, Measure.MEASURE_FAILED, Outcome.OUTCOME_ABANDONED, pending
+        yield target, Measure.MEASURE_READ_OUTCOME, Outcome.OUTCOME_ABANDONED, pending - writes
+        yield target, Measure.MEASURE_WRITE_OUTCOME, Outcome.OUTCOME_ABANDONED, writes
+        yield target, Measure.MEASURE_WRITE_MISSED, 0, writes

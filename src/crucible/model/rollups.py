@@ -1,0 +1,125 @@
+"""Arithmetic on rollups: tables of counts that add up, whatever batch, file or node they came from."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crucible._native.core.vocabulary import ROLLUP_WINDOW_S, Measure
+from crucible._native.engine import evidence
+
+WINDOWED = evidence.ROLLUPS.insert(1, pa.field("window_s", pa.uint32()))
+"""The engine's rollups, with the length of each window: they grow with age."""
+
+TOTALS = evidence.ROLLUPS.remove(0)
+"""Rollups summed over time."""
+
+HISTOGRAMS = (Measure.MEASURE_DISPATCH_LATENCY, Measure.MEASURE_TOTAL_LATENCY, Measure.MEASURE_LATENCY_RATIO)
+
+MIN_ROWS_TO_MERGE = 20_000
+MAX_UNMERGED_TABLES = 64
+
+
+class Count(NamedTuple):
+    """One row of TOTALS."""
+
+    target: int
+    operation: int
+    measure: int
+    key: int
+    path: int
+    amount: int
+
+
+def rows_of(table: pa.Table) -> Iterable[tuple[int, ...]]:
+    return zip(*(column.to_numpy().tolist() for column in table.columns), strict=True)
+
+
+def counters_of(totals: pa.Table) -> list[Count]:
+    """Every row that is not a histogram's bucket."""
+    return [Count(*row) for row in rows_of(merge(totals.filter(~is_any(totals["measure"], HISTOGRAMS))))]
+
+
+def is_any(column: pa.ChunkedArray, values: Iterable[int]) -> np.ndarray:
+    return np.isin(column.to_numpy(), np.fromiter(values, column.type.to_pandas_dtype()))
+
+
+def with_columns(table: pa.Table, **columns: object) -> pa.Table:
+    return pa.table({name: columns.get(name, table[name]) for name in table.column_names}, schema=table.schema)
+
+
+def windowed(rollups: pa.RecordBatch) -> pa.Table:
+    lengths = pa.array(np.full(rollups.num_rows, ROLLUP_WINDOW_S, np.uint32))
+    return pa.table(rollups).add_column(1, WINDOWED.field("window_s"), lengths)
+
+
+def in_window(counts: Iterable[Count], at_s: float) -> pa.Table:
+    """Rollups for what the engine could not count itself."""
+    start = int(at_s) // ROLLUP_WINDOW_S * ROLLUP_WINDOW_S
+    rows = [dict(zip(WINDOWED.names, (start, ROLLUP_WINDOW_S, *count), strict=True)) for count in counts]
+    return pa.Table.from_pylist(rows, schema=WINDOWED)
+
+
+def merge(*tables: pa.Table) -> pa.Table:
+    """Adds up the rows that differ only in their count."""
+    table = pa.concat_tables(tables)
+    keys = [name for name in table.column_names if name != "count"]
+    sums = table.group_by(keys, use_threads=False).aggregate([("count", "sum")])
+    return sums.select([*keys, "count_sum"]).rename_columns([*keys, "count"])
+
+
+def subtract(totals: pa.Table, part: pa.Table) -> pa.Table:
+    rest = merge(totals, with_columns(part, count=pc.negate(part["count"])))
+    return rest.filter(pc.not_equal(rest["count"], 0))
+
+
+def without_time(rollups: pa.Table) -> pa.Table:
+    """As TOTALS. Only dispatch latency stays apart by operation, since histograms are most of the rows."""
+    run_wide = is_any(rollups["measure"], (Measure.MEASURE_TOTAL_LATENCY, Measure.MEASURE_LATENCY_RATIO))
+    return with_columns(rollups.select(TOTALS.names), operation=np.where(run_wide, 0, rollups["operation"].to_numpy()))
+
+
+def window_bounds(rollups: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """When each row's window starts and ends, in seconds since the epoch."""
+    starts = rollups["window_start"].cast(pa.int64()).to_numpy()
+    return starts, starts + rollups["window_s"].to_numpy()
+
+
+def coarsen(rollups: pa.Table, window_s: int) -> pa.Table:
+    """Widens each window to multiples of `window_s`."""
+    starts, ends = window_bounds(rollups)
+    starts = starts // window_s * window_s
+    return with_columns(rollups, window_start=starts, window_s=-((starts - ends) // window_s) * window_s)
+
+
+def collapse(rollups: pa.Table) -> pa.Table:
+    """Puts every row in one window, which spans them all."""
+    starts, ends = window_bounds(rollups)
+    first, rows = starts.min(), len(starts)
+    return merge(with_columns(rollups, window_start=np.full(rows, first), window_s=np.full(rows, ends.max() - first)))
+
+
+class Accumulator:
+    """A running sum that merges seldom enough to cost a constant for each row added, and often enough to stay small."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self._tables = [schema.empty_table()]
+        self._unmerged_rows = 0
+
+    def add(self, rollups: pa.Table) -> None:
+        self._tables.append(rollups)
+        self._unmerged_rows += rollups.num_rows
+        if self._unmerged_rows > max(2 * self._tables[0].num_rows, MIN_ROWS_TO_MERGE):
+            self.merged()
+        elif len(self._tables) > MAX_UNMERGED_TABLES:
+            self._tables[1:] = [pa.concat_tables(self._tables[1:]).combine_chunks()]
+
+    def rows(self) -> pa.Table:
+        """The sum so far, in which a key may repeat."""
+        return pa.concat_tables(self._tables)
+
+    def merged(self) -> pa.Table:
+        self._tables, self._unmerged_rows = [merge(*self._tables)], 0
+        return self._tables[0]

@@ -1,0 +1,89 @@
+"""Parquet files, and the encodings that keep them small and cheap to write."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from crucible.store.parquet import files
+
+MIN_ROW_GROUP_ROWS = 50_000
+
+DICTIONARY_COLUMNS = ["operation"]
+STATISTICS_COLUMNS = ["comparison_id", "occurred_at", "window_start", "measure"]
+# Any other column is plain. That suits a constant, and a value that a comparison's adjacent rows share, such as the
+# digest: zstd stores it once.
+ENCODINGS = {
+    **dict.fromkeys(
+        ["comparison_id", "occurred_at", "latency_winner", "window_start", "key"],
+        "DELTA_BINARY_PACKED",
+    ),
+    **dict.fromkeys(
+        ["target", "result", "queue_delay_us", "dispatch_latency_us", "total_latency_us", "count"],
+        "BYTE_STREAM_SPLIT",
+    ),
+}
+
+
+class TableWriter:
+    """Streams rows to a file, which exists only if there are any."""
+
+    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+        self._path = path
+        self._cleanup = cleanup
+        self._writer: pq.ParquetWriter | None = None
+        self._waiting: list[pa.Table] = []
+
+    def write(self, table: pa.Table) -> None:
+        self._waiting.append(table)
+        if sum(map(len, self._waiting)) >= MIN_ROW_GROUP_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if any(map(len, self._waiting)):
+            table = pa.concat_tables(self._waiting)
+            # Nothing is ever null, and saying so spares a level for each value.
+            schema = pa.schema(field.with_nullable(False) for field in table.schema)
+            self._writer = self._writer or self._open(schema)
+            self._writer.write_table(pa.table(table.columns, schema=schema))
+        self._waiting = []
+
+    def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
+        file = self._cleanup.enter_context(files.open_private(self._path))
+        self._cleanup.callback(os.fdatasync, file.fileno())
+        writer = pq.ParquetWriter(
+            self._path,
+            schema,
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=DICTIONARY_COLUMNS,
+            column_encoding=ENCODINGS,
+            write_statistics=STATISTICS_COLUMNS,
+            write_batch_size=16_384,
+            store_schema=False,
+        )
+        return self._cleanup.enter_context(writer)
+
+
+@contextmanager
+def open_table(path: Path) -> Iterator[TableWriter]:
+    path.unlink(missing_ok=True)  # an earlier attempt's
+    with ExitStack() as cleanup:
+        writer = TableWriter(path, cleanup)
+        yield writer
+        writer.flush()
+
+
+def write_rollups(path: Path, rollups: pa.Table) -> None:
+    # In this order a histogram's buckets are adjacent, and their keys cost a few bits each.
+    order = [name for name in ("measure", "target", "operation", "window_start", "key") if name in rollups.column_names]
+    with open_table(path) as writer:
+        writer.write(rollups.sort_by([(name, "ascending") for name in order]))
+
+
+def read_table(path: Path, schema: pa.Schema) -> pa.Table:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        return file.read(use_threads=False).cast(schema)
