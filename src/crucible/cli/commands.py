@@ -185,7 +185,7 @@ def interlay_spec(
     return InterlaySpec(
         listen=address,
         serving=endpoint,
-        certificate=tls_cert and Certificate(tls_cert, tls_key or tls_cert),
+        certificate=Certificate(tls_cert, tls_key or tls_cert) if tls_cert else None,
         routes=routes,
         threads=threads,
         max_connections=max_connections,

@@ -13,7 +13,7 @@ from crucible.model.arena import Arena
 from crucible.model.interlay import InterlaySpec
 from crucible.runtime.interlay import Interlay, open_interlay
 from crucible.runtime.run import Run, open_run
-from crucible.store.evidence import EvidenceStore
+from crucible.store.protocol import EvidenceStore
 from crucible.v1.summary_pb2 import Summary
 
 REFRESH_INTERVAL_S = 0.5

@@ -1,5 +1,6 @@
 """The entry point. Whatever an operator can put right ends as one line on stderr, with no traceback."""
 
+import re
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -35,6 +36,8 @@ def main() -> None:
     except* (CrucibleError, typer.TyperException) as group:
         error = first_leaf(group)
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
-        print(f"crucible: error: {' '.join(message.split())}", file=sys.stderr)
+        # A message may quote any argument, and an argument may be a URL with a password.
+        message = re.sub(r"://\S*@", "://", " ".join(message.split()))
+        print(f"crucible: error: {message}", file=sys.stderr)
         status = USAGE if isinstance(error, InvalidArgumentError | typer.TyperException) else FAILURE
     sys.exit(status)

@@ -13,6 +13,7 @@ from crucible.model.run import Semantics
 MIB = 1 << 20
 MAX_CAPTURE_BYTES = 256 * MIB
 MAX_CONCURRENCY = 4096
+MAX_QUEUE = 1_000_000
 SERVING_NAME = "serving"
 
 
@@ -72,8 +73,8 @@ class Limits:
         require(
             0 < self.concurrency <= MAX_CONCURRENCY, f"concurrency is 1 to {MAX_CONCURRENCY}, not {self.concurrency}"
         )
-        require(self.queue_requests > 0 and self.queue_age_s > 0, "a queue's limits must be above 0")
-        require(self.timeout_s > 0, "a timeout must be above 0")
+        require(0 < self.queue_requests <= MAX_QUEUE, f"a queue holds 1 to {MAX_QUEUE:,} requests")
+        require(self.timeout_s > 0 and self.queue_age_s > 0, "a timeout must be above 0")
 
 
 @dataclass(frozen=True, kw_only=True)

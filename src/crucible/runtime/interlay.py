@@ -32,7 +32,7 @@ class Interlay:
         self.serving = self.adapter.serving(spec)
         self.locator = Locator(spec.serving, self._objection)
         with as_invalid_argument():
-            tls = spec.certificate and Tls.accepting(spec.certificate.chain_file, spec.certificate.key_file)
+            tls = Tls.accepting(spec.certificate.chain_file, spec.certificate.key_file) if spec.certificate else None
         listeners = [cleanup.enter_context(listener) for listener in open_listeners(spec.listen, spec.threads)]
         self.bound: SocketAddress = listeners[0].getsockname()
         if isinstance(spec.listen, UnixAddress):

@@ -25,7 +25,7 @@ class Locator:
         self._objection = objection
         trust = endpoint.tls
         with as_invalid_argument():
-            self.remote = Remote(trust and Tls.connecting(trust.name, trust.ca_file, trust.verify))
+            self.remote = Remote(Tls.connecting(trust.name, trust.ca_file, trust.verify) if trust else None)
 
     async def look_up(self) -> None:
         # A failed look-up keeps the last answer: an outage of DNS should not become one of the service.

@@ -18,12 +18,13 @@ from crucible.adapters.adapter import Comparing, DispatchPlan
 from crucible.model.arena import MIB, Arena, Contender
 from crucible.model.endpoint import Endpoint
 from crucible.model.errors import as_invalid_argument, require
+from crucible.model.names import spelled_as_reported
 from crucible.model.run import RunRecord, Semantics, TargetRecord
 from crucible.runtime.addresses import SocketAddress, lead_to_one_server
 from crucible.runtime.interlay import DRAIN_POLL_S, DRAIN_TIMEOUT_S, Interlay
 from crucible.runtime.locator import Locator
 from crucible.runtime.pump import Pump, open_pump
-from crucible.store.evidence import EvidenceStore
+from crucible.store.protocol import EvidenceStore
 from crucible.v1.summary_pb2 import Summary
 
 CAPTURE_BUDGET_BYTES = 48 * MIB
@@ -149,7 +150,7 @@ def _record(interlay: Interlay, arena: Arena, comparing: Comparing) -> RunRecord
         )
 
     contenders = zip(arena.contenders, comparing.plans, strict=True)
-    pinned = [canonical_path(name) if name.startswith("$") else name for name in arena.pinned_names]
+    pinned = map(spelled_as_reported, arena.pinned_names)
     return RunRecord(
         run_uuid=uuid4(),
         arena_uuid=arena.uuid,
