@@ -29,6 +29,7 @@ cpdef enum Reason:
     REASON_RACED_WRITE = 18
     REASON_CLEARED_ON_REREAD = 19
     REASON_THROTTLED = 20  # production turned it away because of load
+    REASON_RUN_ENDED = 21  # before production had answered
 
 
 # How one target's part in a comparison ended.

@@ -37,7 +37,7 @@ cdef void exchanges_sent(Exchanges* open, uint64_t sent_at_ns) noexcept nogil
 cdef void exchanges_unsend(Exchanges* open) noexcept nogil
 cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, bint ended, uint64_t arrived_at_ns) noexcept nogil
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil
-cdef void exchanges_leave_run(Exchanges* open) noexcept nogil
+cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil
 cdef void exchanges_free(Exchanges* open) noexcept nogil
 
 

@@ -12,7 +12,7 @@ from crucible._native.core.buffer cimport (
 from crucible._native.core.clock cimport NS_PER_US, elapsed, monotonic_ns
 from crucible._native.core.span cimport span
 from crucible._native.core.vocabulary cimport (
-    ACCESS_WRITE, REASON_NONE, REASON_TOO_LARGE, REASON_UNSENT_BODY, REASON_WRITE,
+    ACCESS_WRITE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY, REASON_WRITE,
 )
 from crucible._native.engine.inlet cimport Record
 
@@ -179,11 +179,12 @@ cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcep
         exchange = oldest(open)
 
 
-cdef void exchanges_leave_run(Exchanges* open) noexcept nogil:
-    """The run is over, and will not see what is still in flight."""
+cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil:
     cdef size_t index
     cdef Exchange* first = oldest(open)
     for index in range(exchange_count(open)):
+        if first[index].capturing:
+            inlet.skip(&first[index].unit, REASON_RUN_ENDED)
         first[index].capturing = first[index].marks_write = False
         first[index].kept_bytes = 0
     buffer_free(&open.requests)
@@ -191,5 +192,6 @@ cdef void exchanges_leave_run(Exchanges* open) noexcept nogil:
 
 
 cdef void exchanges_free(Exchanges* open) noexcept nogil:
-    exchanges_leave_run(open)
+    buffer_free(&open.requests)
+    buffer_free(&open.reply)
     buffer_free(&open.queue)

@@ -1,6 +1,7 @@
 from typing import final
 
 from crucible._native.engine.inlet import Inlet
+from crucible._native.engine.seats import Seats
 from crucible._native.net.reactor import Reactor
 from crucible._native.net.remote import Remote
 from crucible._native.net.tls import Tls
@@ -16,7 +17,7 @@ class ServeLoop(Reactor):
         wire: Wire,
         plan: Plan,
         remote: Remote,
-        max_sessions: int,
+        seats: Seats,
         connect_timeout_s: float,
         client_timeout_s: float,
         reply_timeout_s: float,

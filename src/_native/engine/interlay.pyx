@@ -11,6 +11,7 @@ from crucible._native.core.clock cimport NS_PER_MS, NS_PER_S, elapsed
 from crucible._native.core.vocabulary cimport REASON_CLIENT_GONE, REASON_SERVING_FAILED
 from crucible._native.engine.exchanges cimport Exchange, exchanges_leave_run, oldest
 from crucible._native.engine.inlet cimport Inlet
+from crucible._native.engine.seats cimport Seats
 from crucible._native.engine.session cimport (
     CLOSING, FINISHED, PAIRING, TUNNELLING, Relay, Session, session_close, session_finish, session_is_idle, session_new,
     session_refuse,
@@ -29,7 +30,6 @@ cdef enum:
     SWEEP_INTERVAL_MS = 100
     ACCEPTS_PER_TURN = 32
     LINGER_MS = 2000
-    MAX_BEING_REFUSED = 64  # clients past the limit that are being told so; any more are only closed
 
 
 cdef struct Acceptor:
@@ -47,7 +47,7 @@ cdef void set_inlet(void* loop, void* inlet) noexcept nogil:
     if <Inlet>(<ServeLoop>loop).inlet is not None:
         (<Inlet>(<ServeLoop>loop).inlet).flush()
     while session != NULL:
-        exchanges_leave_run(&session.open)
+        exchanges_leave_run(&session.open, <Inlet>(<ServeLoop>loop).inlet)
         session = session.next
     (<ServeLoop>loop).inlet = inlet
 
@@ -71,13 +71,16 @@ cdef bint is_busy(Session* session) noexcept nogil:
     return session.mode == CLOSING and has_backlog(&session.client)
 
 
+cdef inline bint is_clients_turn(const Exchange* exchange) noexcept nogil:
+    return exchange == NULL or not (exchange.requested or exchange.unit.awaits_go_ahead)
+
+
 @cython.final
 cdef class ServeLoop(Relay):
     cdef Acceptor acceptor
     cdef bint listening
     cdef Tls tls
     cdef Inlet inlet_owner
-    cdef size_t max_sessions
     cdef uint64_t connect_timeout_ns
     cdef uint64_t client_timeout_ns
     cdef uint64_t reply_timeout_ns
@@ -92,7 +95,7 @@ cdef class ServeLoop(Relay):
         Wire wire not None,
         Plan plan not None,
         Remote remote not None,
-        size_t max_sessions,
+        Seats seats not None,
         double connect_timeout_s,
         double client_timeout_s,
         double reply_timeout_s,
@@ -103,7 +106,7 @@ cdef class ServeLoop(Relay):
         self.wire = wire
         self.plan = plan
         self.remote = remote
-        self.max_sessions = max_sessions
+        self.seats = seats
         self.connect_timeout_ns = <uint64_t>(connect_timeout_s * NS_PER_S)
         self.client_timeout_ns = <uint64_t>(client_timeout_s * NS_PER_S)
         self.reply_timeout_ns = <uint64_t>(reply_timeout_s * NS_PER_S)
@@ -144,16 +147,14 @@ cdef class ServeLoop(Relay):
         self.schedule(&self.acceptor.task)
 
     cdef void welcome(self, int fd) noexcept nogil:
-        cdef Session* session = NULL
-        if self.session_count < self.max_sessions + MAX_BEING_REFUSED:
-            session = session_new(self)
+        cdef Session* session = session_new(self)
         if session == NULL:
             close(fd)
             return
         connection_adopt(&session.client, self, &session.task, fd, self.tls)
         if session.client.phase == FAILED:
             session_finish(session, REASON_CLIENT_GONE, False)
-        elif self.session_count > self.max_sessions:
+        elif not session.seated:
             session_refuse(session, TOO_MANY_CLIENTS, REASON_CLIENT_GONE)
 
     cdef void stop_listening(self) noexcept nogil:
@@ -189,7 +190,7 @@ cdef class ServeLoop(Relay):
         elif session_is_idle(session):
             if quiet_ns > self.idle_timeout_ns:
                 session_close(session, REASON_CLIENT_GONE)
-        elif (exchange == NULL or not exchange.requested) and not has_backlog(&session.upstream):
+        elif is_clients_turn(exchange) and not has_backlog(&session.upstream):
             if quiet_ns > self.client_timeout_ns:
                 session_refuse(session, REQUEST_TIMED_OUT, REASON_CLIENT_GONE)
         elif quiet_ns > self.reply_timeout_ns:

@@ -122,11 +122,13 @@ cdef class Lane(Pool):
         buffer_recycle(&self.outgoing, KEPT_CAPACITY)
 
     cdef void dispatch(self) noexcept nogil:
+        cdef Link* link
         while self.may_start(self.waiting.first, self.in_flight):
-            if self.idle == NULL:
+            link = self.take_idle(self.waiting.first.repeated)
+            if link == NULL:
                 self.grow((self.waiting_count - 1) // self.wire.batch_units + 1)
                 return
-            self.fill(self.take_idle())
+            self.fill(link)
 
     cdef void land(self, Attempt* attempt) noexcept nogil:
         self.in_flight[<int>attempt.job.captured.unit.access] -= 1

@@ -47,16 +47,18 @@ cdef class Pool:
     cdef Link* idle  # the most recently used first, so that the rest can be closed
     cdef size_t link_count
     cdef size_t opening_count
+    cdef size_t unproven_count  # that have yet to answer
     cdef size_t setbacks  # rounds in which a new connection failed, since one last worked
     cdef Outcome last_setback
     cdef uint64_t next_dial_at_ns
 
-    cdef Link* take_idle(self) noexcept nogil
+    cdef Link* take_idle(self, bint unused) noexcept nogil
     cdef void grow(self, size_t wanted) noexcept nogil
     cdef void send(self, Link* link, Span copies) noexcept nogil
     cdef void check_links(self) noexcept nogil
     cdef void retire_all(self, Outcome why) noexcept nogil
     cdef void retire(self, Link* link, Outcome why) noexcept nogil
+    cdef void prove(self, Link* link) noexcept nogil
     cdef void set_back(self, Outcome why) noexcept nogil
     cdef void rest(self, Link* link) noexcept nogil
     cdef void step(self, Link* link) noexcept nogil

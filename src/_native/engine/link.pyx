@@ -43,7 +43,10 @@ cdef void run_link(Task* task) noexcept nogil:
 
 
 cdef class Pool:
-    cdef Link* take_idle(self) noexcept nogil:
+    cdef Link* take_idle(self, bint unused) noexcept nogil:
+        """Asking for an `unused` link closes those in its way: they are as likely to be stale as the one that was."""
+        while unused and self.idle != NULL and self.idle.has_answered:
+            self.retire(self.idle, OUTCOME_SUCCESS)
         cdef Link* link = self.idle
         if link != NULL:
             self.idle = link.next_idle
@@ -61,8 +64,9 @@ cdef class Pool:
         cdef Link* link
         if (<Reactor>self.reactor).now_ns < self.next_dial_at_ns:
             return
-        wanted = min(wanted, <size_t>(1 if self.setbacks else MAX_OPENING))
-        while self.opening_count < wanted and self.link_count < self.max_links:
+        while self.opening_count < min(wanted, <size_t>MAX_OPENING) and self.link_count < self.max_links:
+            if self.setbacks and self.unproven_count:
+                return
             link = <Link*>allocate_zeroed(sizeof(Link) + self.wire.state_bytes)
             if link == NULL:
                 return
@@ -74,6 +78,7 @@ cdef class Pool:
             self.links = link
             self.link_count += 1
             self.opening_count += 1
+            self.unproven_count += 1
             link.connection.stream.timed = True
             connection_dial(&link.connection, <Reactor>self.reactor, &link.task, self.remote)
             if link.connection.phase == FAILED:
@@ -101,6 +106,7 @@ cdef class Pool:
         cdef bint never_opened = link.duty == OPENING
         cdef bint silent = link.has_answered and buffer_size(&link.replies) == 0
         self.opening_count -= never_opened
+        self.unproven_count -= not link.has_answered
         if link.duty == IDLE:
             while idle[0] != link:
                 idle = &idle[0].next_idle
@@ -203,7 +209,7 @@ cdef class Pool:
                 continue
             link.scanned_bytes += consumed
             if link.scanned_bytes > self.max_reply_bytes:
-                link.has_answered = True
+                self.prove(link)
                 self.replied_too_much(pop_front(&link.in_flight))
                 self.retire(link, OUTCOME_CONNECTION_LOST)
                 return
@@ -222,10 +228,14 @@ cdef class Pool:
             buffer_recycle(&link.replies, KEPT_CAPACITY)
             self.rest(link)
 
-    cdef void deliver(self, Link* link) noexcept nogil:
+    cdef void prove(self, Link* link) noexcept nogil:
         if not link.has_answered:
             link.has_answered = True
+            self.unproven_count -= 1
             self.setbacks = 0
+
+    cdef void deliver(self, Link* link) noexcept nogil:
+        self.prove(link)
         self.replied(
             pop_front(&link.in_flight), span(buffer_view(&link.replies).data, link.scanned_bytes), link.arrived_at_ns
         )

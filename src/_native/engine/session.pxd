@@ -3,6 +3,7 @@ from libc.stdint cimport uint64_t
 from crucible._native.core.buffer cimport Buffer
 from crucible._native.core.vocabulary cimport Reason
 from crucible._native.engine.exchanges cimport Exchanges
+from crucible._native.engine.seats cimport Seats
 from crucible._native.net.connection cimport Connection
 from crucible._native.net.reactor cimport Reactor, Task
 from crucible._native.net.remote cimport Remote
@@ -23,6 +24,7 @@ cdef struct Session:
     Session* previous
     Session* next
     Mode mode
+    bint seated  # False for a client that is only being told that there is no room
     Refusal refusal  # owed to the client once the replies before it are done
     Connection client
     Connection upstream
@@ -49,6 +51,8 @@ cdef class Relay(Reactor):
     cdef Buffer outgoing
     cdef Session* sessions
     cdef size_t session_count
+    cdef size_t unseated_count
+    cdef Seats seats
     cdef bint draining
 
 

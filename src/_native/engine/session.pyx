@@ -32,6 +32,7 @@ from crucible._native.wire.protocol cimport (
 
 cdef enum:
     MAX_UNITS_IN_FLIGHT = 65536
+    MAX_UNSEATED = 64
     MAX_REPEAT_BYTES = 65536
     KEPT_CAPACITY = 4096  # by an idle session
 
@@ -45,9 +46,16 @@ cdef class Relay(Reactor):
 
 
 cdef Session* session_new(Relay relay) noexcept nogil:
+    """NULL when there is no room even to tell the client so."""
     cdef Session* session = <Session*>allocate_zeroed(sizeof(Session) + relay.wire.state_bytes)
     if session == NULL:
         return NULL
+    session.seated = relay.seats.take()
+    if not session.seated:
+        if relay.unseated_count == MAX_UNSEATED:
+            release(session)
+            return NULL
+        relay.unseated_count += 1
     session.task.run = run
     session.relay = <void*>relay
     session.active_at_ns = relay.now_ns
@@ -67,6 +75,10 @@ cdef void destroy(Relay relay, Session* session) noexcept nogil:
     if session.next != NULL:
         session.next.previous = session.previous
     relay.session_count -= 1
+    if session.seated:
+        relay.seats.give_back()
+    else:
+        relay.unseated_count -= 1
     relay.wire.free_state(session.wire_state)
     exchanges_free(&session.open)
     buffer_free(&session.unframed_request)

@@ -47,6 +47,7 @@ cdef struct Unit:
     uint8_t resource_count
     uint8_t repeatable  # sending it twice does no harm
     uint8_t exclusive  # nothing else may be in flight on the connection until it is answered
+    uint8_t awaits_go_ahead  # the client sends no more of it until the server has spoken
     uint8_t open_ended  # its reply may stay silent for any length of time
 
 

@@ -3,13 +3,13 @@
 import resource
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
-from math import ceil
 from pathlib import Path
 
 import trio
 
 from crucible._native.engine.inlet import Inlet
 from crucible._native.engine.interlay import ServeLoop
+from crucible._native.engine.seats import Seats
 from crucible._native.net.tls import Tls
 from crucible.adapters.registry import adapter_for
 from crucible.model.endpoint import Address, TcpAddress, UnixAddress
@@ -38,7 +38,7 @@ class Interlay:
         if isinstance(spec.listen, UnixAddress):
             cleanup.callback(Path(spec.listen.path).unlink, missing_ok=True)
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self.max_connections = min(spec.max_connections, int(descriptors / DESCRIPTORS_PER_CLIENT))
+        seats = Seats(min(spec.max_connections, int(descriptors / DESCRIPTORS_PER_CLIENT)))
         self._loops: list[ServeLoop] = []
         for listener in listeners:
             loop = ServeLoop(
@@ -47,7 +47,7 @@ class Interlay:
                 wire=self.serving.wire,
                 plan=self.serving.plan.native,
                 remote=self.locator.remote,
-                max_sessions=ceil(self.max_connections / spec.threads),
+                seats=seats,
                 connect_timeout_s=spec.timeouts.connect_s,
                 client_timeout_s=spec.timeouts.client_s,
                 reply_timeout_s=spec.timeouts.reply_s,

@@ -196,6 +196,7 @@ cdef class HttpWire(Wire):
         unit.access = ACCESS_READ if reads else ACCESS_WRITE
         unit.repeatable = reads and unit.skip == REASON_NONE
         unit.exclusive = True
+        unit.awaits_go_ahead = head.expects
         if head.copy_mark.data != NULL:
             unit.skip = REASON_ALREADY_A_COPY
 
@@ -225,6 +226,7 @@ cdef class HttpWire(Wire):
         cdef Body* body = &(<State*>state).request.body
         if body.expecting == NO_BODY:
             return self.scan_request_head(<State*>state, input, unit)
+        unit.awaits_go_ahead = False
         cdef Parsed parsed = body_skip(body, input)
         if parsed == INVALID:
             return refuse(unit, REQUEST_MALFORMED)
@@ -251,6 +253,7 @@ cdef class HttpWire(Wire):
                 return refuse(unit, SERVING_MALFORMED)
             state.reply.body = body_of(&head, True)
         skip(input, head.size)
+        unit.awaits_go_ahead = False
         if head.status < 200:
             return ASIDE
         state.reply_closes = (

@@ -34,6 +34,7 @@ cdef struct Head:
     bint says_close
     bint says_keep_alive
     bint upgrades
+    bint expects
     bint overrides_method
     size_t host_count
     Span host

@@ -122,6 +122,8 @@ cdef inline void note_field(Head* head, Span name, Span value) noexcept nogil:
         note_transfer_codings(head, value)
     elif equal_folded(name, literal("upgrade")):
         head.upgrades = True
+    elif equal_folded(name, literal("expect")):
+        head.expects = True
     elif equal_folded(name, literal("crucible-copy")):
         head.copy_mark = value
     elif (

@@ -1,0 +1,11 @@
+cimport cython
+from libc.stdint cimport uint64_t
+
+
+@cython.final
+cdef class Seats:
+    cdef uint64_t count
+    cdef uint64_t taken
+
+    cdef bint take(self) noexcept nogil
+    cdef void give_back(self) noexcept nogil
