@@ -1,0 +1,1 @@
+"""The HTTP suites, with their peers, backends and load generator."""

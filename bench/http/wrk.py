@@ -1,0 +1,45 @@
+"""The load generator."""
+
+import re
+from dataclasses import dataclass
+
+from bench.processes import LOOPBACK, BenchError, Lab, Process, program
+from bench.trials import Load
+
+CONNECTIONS = 32
+PATH = "/orders/42"
+GRACE_S = 30
+
+
+def url(port: int, scheme: str = "http") -> str:
+    return f"{scheme}://{LOOPBACK}:{port}"
+
+
+@dataclass(frozen=True)
+class Wrk:
+    tls: bool = False
+    keep_alive: bool = True
+
+    def __call__(self, lab: Lab, port: int, seconds: int) -> Load:
+        return finish(self.start(lab, port, seconds), seconds)
+
+    def start(self, lab: Lab, port: int, seconds: int) -> Process:
+        headers = [] if self.keep_alive else ["--header", "Connection: close"]
+        target = url(port, "https" if self.tls else "http") + PATH
+        return lab.start("wrk", [program("wrk"), "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", *headers, target])
+
+
+def finish(process: Process, remaining_s: int) -> Load:
+    process.wait(remaining_s + GRACE_S)
+    return parse(process.stdout())
+
+
+def parse(output: str) -> Load:
+    requests = re.search(r"(\d+) requests in ", output)
+    rate = re.search(r"Requests/sec:\s+([\d.]+)", output)
+    if not (requests and rate):
+        raise BenchError(f"wrk printed no totals\n{output}")
+    errors = re.findall(r"(connect|read|write|timeout) (\d+)", output)
+    errors += [("status", count) for count in re.findall(r"Non-2xx or 3xx responses: (\d+)", output)]
+    seen = ", ".join(f"{count} {kind}" for kind, count in errors if int(count))
+    return Load(int(requests[1]), float(rate[1]), f"wrk saw errors: {seen}" if seen else None)

@@ -1,0 +1,24 @@
+"""Every suite, by the name that selects it."""
+
+from collections.abc import Iterator
+
+from bench import kernels
+from bench.http import headline, memory, shapes
+from bench.report import Figure, Row
+from bench.trials import Method, Suite, progress
+
+
+def _kernel_rows(method: Method) -> Iterator[Row]:
+    progress("kernels")
+    for result in kernels.measure(method.brief):
+        ours, peer = Figure([result.ours_ns]), Figure([result.peer_ns])
+        yield Row(result.name, "ns", ours, result.peer, peer, min_ratio=result.target_ratio)
+
+
+SUITES = {
+    "http": headline.SUITE,
+    "memory": memory.SUITE,
+    "shapes": shapes.SUITE,
+    "kernels": Suite(_kernel_rows),
+}
+BRIEF_SUITES = ("http", "memory", "kernels")
