@@ -17,7 +17,7 @@ from crucible._native.core.vocabulary cimport (
 from crucible._native.engine.job cimport pop_front
 from crucible._native.net.connection cimport (
     FAILED, OPEN, connection_advance, connection_arrival_ns, connection_close, connection_dial,
-    connection_give_up_address, connection_receive, connection_send, has_backlog, has_input,
+    connection_give_up_address, connection_receive, connection_send, has_backlog, has_input, is_outdated,
 )
 from crucible._native.wire.protocol cimport ASIDE, CLOSES, ENDED, REFUSED, TUNNEL, UNPAIRED
 
@@ -45,7 +45,7 @@ cdef void run_link(Task* task) noexcept nogil:
 cdef class Pool:
     cdef Link* take_idle(self, bint unused) noexcept nogil:
         """Asking for an `unused` link closes those in its way: they are as likely to be stale as the one that was."""
-        while unused and self.idle != NULL and self.idle.has_answered:
+        while self.idle != NULL and (is_outdated(&self.idle.connection) or (unused and self.idle.has_answered)):
             self.retire(self.idle, OUTCOME_SUCCESS)
         cdef Link* link = self.idle
         if link != NULL:

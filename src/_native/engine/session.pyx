@@ -22,7 +22,7 @@ from crucible._native.engine.exchanges cimport (
 from crucible._native.engine.inlet cimport Inlet
 from crucible._native.net.connection cimport (
     CLOSED, FAILED, HANDSHAKING, OPEN, connection_advance, connection_arrival_ns, connection_close, connection_dial,
-    connection_receive, connection_send, connection_shut, has_backlog, has_input,
+    connection_receive, connection_send, connection_shut, has_backlog, has_input, is_outdated,
 )
 from crucible._native.net.reactor cimport SCRATCH_BYTES
 from crucible._native.wire.protocol cimport (
@@ -154,6 +154,8 @@ cdef inline bint takes_requests(const Session* session) noexcept nogil:
 
 cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcept nogil:
     if exchange_count(&session.open) == 0:
+        if session.mode == PAIRING and not relay.wire.stateful and is_outdated(&session.upstream):
+            forget_upstream(session)
         session.may_repeat = session.upstream_has_answered and not relay.wire.stateful
         buffer_recycle(&session.repeat, KEPT_CAPACITY)
     session.may_repeat &= unit.repeatable

@@ -3,6 +3,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from crucible._native.core.buffer cimport Buffer, buffer_size
 from crucible._native.core.span cimport Span
 from crucible._native.core.vocabulary cimport Outcome
+from crucible._native.libs.compiler cimport ACQUIRE, atomic_load
 from crucible._native.libs.openssl cimport SSL
 from crucible._native.net.reactor cimport Reactor, Task
 from crucible._native.net.remote cimport Remote
@@ -31,6 +32,7 @@ cdef struct Connection:
     bint shut  # the peer is told, once the backlog is sent, that nothing more follows
     bint notified_close
     bint shut_sent
+    uint64_t generation  # of the remote's addresses when it was dialled
     size_t first_address
     size_t addresses_tried
     uint64_t dialled_at_ns
@@ -49,6 +51,13 @@ cdef void connection_close(Connection* connection, bint abort) noexcept nogil
 
 cdef inline bint is_opening(const Connection* connection) noexcept nogil:
     return connection.phase == CONNECTING or connection.phase == HANDSHAKING
+
+
+cdef inline bint is_outdated(const Connection* connection) noexcept nogil:
+    """Whether it may lead to where its endpoint no longer is, and so perhaps to another target."""
+    return connection.remote != NULL and (
+        connection.generation != atomic_load(&(<Remote>connection.remote).generation, ACQUIRE)
+    )
 
 
 cdef inline bint has_backlog(const Connection* connection) noexcept nogil:

@@ -13,6 +13,7 @@ from crucible._native.core.span cimport span
 from crucible._native.core.vocabulary cimport (
     OUTCOME_CERTIFICATE_REJECTED, OUTCOME_CONNECT_ERROR, OUTCOME_SUCCESS, OUTCOME_TLS_ERROR,
 )
+from crucible._native.libs.compiler cimport ACQUIRE, atomic_load
 from crucible._native.libs.linux cimport (
     SHUT_WR, SO_LINGER, SOCK_CLOEXEC, SOCK_NONBLOCK, SOCK_STREAM, SOL_SOCKET, connect, linger, setsockopt, shutdown,
     sockaddr, socket,
@@ -101,6 +102,7 @@ cdef void connection_adopt(Connection* connection, Reactor reactor, Task* task, 
 cdef void connection_dial(Connection* connection, Reactor reactor, Task* task, Remote remote) noexcept nogil:
     connection.reactor = <void*>reactor
     connection.remote = <void*>remote
+    connection.generation = atomic_load(&remote.generation, ACQUIRE)
     connection.stream.watch.task = task
     dial_next_address(connection)
 

@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from crucible._native.core.vocabulary cimport Outcome
 from crucible._native.libs.linux cimport pthread_mutex_t, sockaddr_storage, socklen_t
@@ -21,6 +22,8 @@ cdef class Remote:
     cdef size_t address_count
     cdef size_t preferred
     cdef Outcome why_none
+    cdef frozenset known
+    cdef uint64_t generation  # rises whenever an address is withdrawn
 
     cdef Outcome choose(self, size_t* first, size_t tried, Address* chosen) noexcept nogil
     cdef void prefer(self, size_t index) noexcept nogil

@@ -10,6 +10,7 @@ cimport cython
 from libc.string cimport memcpy
 
 from crucible._native.core.vocabulary cimport OUTCOME_CONNECT_ERROR, OUTCOME_SUCCESS, OUTCOME_UNRESOLVED
+from crucible._native.libs.compiler cimport RELEASE, atomic_add
 from crucible._native.libs.linux cimport pthread_mutex_init, pthread_mutex_lock, pthread_mutex_unlock
 
 MAX_UNIX_PATH_BYTES = 107
@@ -34,10 +35,11 @@ cdef class Remote:
     def __cinit__(self, Tls tls=None):
         self.tls = tls
         self.why_none = OUTCOME_UNRESOLVED
+        self.known = frozenset()
         pthread_mutex_init(&self.lock, NULL)
 
     def set_addresses(self, addresses, Outcome why_none=OUTCOME_UNRESOLVED):
-        """New connections follow; open ones stay. With no address, dialling fails with `why_none`."""
+        """With no address, dialling fails with `why_none`."""
         cdef Address staged[MAX_ADDRESSES]
         cdef size_t count = 0
         cdef bytes raw
@@ -51,6 +53,9 @@ cdef class Remote:
         self.address_count = count
         self.why_none = why_none
         pthread_mutex_unlock(&self.lock)
+        if not self.known <= frozenset(addresses):
+            atomic_add(&self.generation, 1, RELEASE)
+        self.known = frozenset(addresses)
 
     cdef Outcome choose(self, size_t* first, size_t tried, Address* chosen) noexcept nogil:
         """The next address for a connection that has tried `tried` of them. `first` remembers where it began."""

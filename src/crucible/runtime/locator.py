@@ -22,6 +22,8 @@ class Locator:
     def __init__(self, endpoint: Endpoint, objection: Objection) -> None:
         self.endpoint = endpoint
         self.addresses: list[SocketAddress] = []
+        self.rivals: list[Locator] = []
+        """Those that must not be where this one is. They give way before it moves."""
         self._objection = objection
         trust = endpoint.tls
         with as_invalid_argument():
@@ -43,6 +45,8 @@ class Locator:
             self._publish()
 
     def _publish(self) -> str | None:
+        for rival in self.rivals:
+            rival._publish()
         reason = self._objection(self.addresses)
         if reason:
             self.remote.set_addresses([], Outcome.OUTCOME_ADDRESS_REFUSED)

@@ -63,11 +63,13 @@ async def open_run(interlay: Interlay, arena: Arena, store: EvidenceStore) -> As
     async with open_pump(store, record, shadow.take_batch) as pump, trio.open_nursery() as nursery:
         for locator in locators:
             nursery.start_soon(locator.follow)
+        interlay.locator.rivals = locators
         shadow.start("shadow", background=True)
         try:
             interlay.attach(partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES // interlay.spec.threads))
             yield Run(interlay, shadow, pump, locators)
         finally:
+            interlay.locator.rivals = []
             interlay.detach()
             shadow.stop()
         nursery.cancel_scope.cancel()
