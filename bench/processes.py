@@ -17,9 +17,8 @@ from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
 PROJECT = Path(__file__).parent.parent
-POLL_S = 0.01
-START_TIMEOUT_S = 60
-STOP_TIMEOUT_S = 120
+POLL_S = 0.005
+WAIT_TIMEOUT_S = 120
 SETTLE_TIMEOUT_S = 3
 QUIET_INTERVAL_S = 0.05
 QUIET_CPU_NS = 1_000_000
@@ -101,19 +100,21 @@ class Process:
         self._peak_rss_bytes = max(self._peak_rss_bytes, self._status_bytes("VmHWM"))
         return self._peak_rss_bytes
 
-    def is_running(self) -> bool:
-        return self._ending() is None
-
     def require_running(self) -> None:
         if ending := self._ending():
             raise self._failure(f"ended early, with status {ending.si_status}")
 
-    def wait_until(self, is_ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + START_TIMEOUT_S
-        while not is_ready():
-            self.require_running()
+    def wait_until(self, has_happened: Callable[[], bool], timeout_s: float = WAIT_TIMEOUT_S) -> None:
+        deadline = time.monotonic() + timeout_s
+        while True:
+            ending = self._ending()  # before the condition, which its last act may fulfil
+            self.peak_rss_bytes()  # the kernel forgets it at exit
+            if has_happened():
+                return
+            if ending:
+                self.require_running()
             if time.monotonic() > deadline:
-                raise self._failure(f"was not ready in {START_TIMEOUT_S} s")
+                raise self._failure(f"kept the runner waiting for {timeout_s:g} s")
             time.sleep(POLL_S)
 
     def wait_for_port(self, port: int) -> None:
@@ -132,21 +133,15 @@ class Process:
             if self.cpu_ns() - before_ns < QUIET_CPU_NS:
                 return
 
-    def wait(self, timeout_s: float) -> None:
+    def wait(self, timeout_s: float = WAIT_TIMEOUT_S) -> None:
         """For a clean exit."""
-        deadline = time.monotonic() + timeout_s
-        while (ending := self._ending()) is None:
-            self.peak_rss_bytes()  # the kernel forgets it at exit
-            if time.monotonic() > deadline:
-                raise self._failure(f"did not end in {timeout_s:g} s")
-            time.sleep(POLL_S)
-        if ending.si_status:
-            raise self._failure(f"ended with status {ending.si_status}")
+        self.wait_until(lambda: self._ending() is not None, timeout_s)
+        if status := self._ending().si_status:
+            raise self._failure(f"ended with status {status}")
 
-    def stop(self) -> None:
+    def terminate(self) -> None:
         self.require_running()
         os.kill(self.pid, signal.SIGTERM)
-        self.wait(STOP_TIMEOUT_S)
 
     def kill(self) -> None:
         os.killpg(self.pid, signal.SIGKILL)

@@ -1,7 +1,6 @@
 """Crucible as a subject: started by its command line with its defaults, and held to its own summary."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,9 +21,14 @@ class Comparing(Proxy):
     data_dir: Path
     contenders_answer: bool
 
-    def finish(self, warm_up: Load, load: Load) -> Audit:
-        # Only a stop is sure to compare the backlog and put the evidence in its final form.
-        self.process.stop()
+    def finish(self) -> None:
+        # Only a stop is sure to compare the backlog and seal the evidence, and the summary follows both. What comes
+        # after that is the interpreter's exit, which is no more a cost of a request than start-up is.
+        self.process.terminate()
+        self.process.wait_until(lambda: bool(self.process.stdout()))
+
+    def audit(self, warm_up: Load, load: Load) -> Audit:
+        self.process.wait()
         summary = json.loads(self.process.stdout())
         check = comparison_problem if self.contenders_answer else hang_problem
         comparisons = int(summary["traffic"]["accepted"]) - _unstored(summary)
@@ -62,9 +66,9 @@ def comparison_problem(summary: Summary, warm_up_requests: int, requests: int) -
     contenders = _contenders(summary)
     if mismatched := sum(int(contender["mismatched"]) for contender in contenders):
         return f"{mismatched:,} equal replies were counted as mismatches"
-    compared = min(int(contender["matched"]) for contender in contenders) - _unstored(summary) - warm_up_requests
-    if compared < MIN_COMPARED * requests:
-        return f"only {math.floor(1000 * max(compared, 0) / max(requests, 1)) / 10}% compared and stored"
+    compared = min(int(contender["matched"]) for contender in contenders) - _unstored(summary)
+    if compared - warm_up_requests < MIN_COMPARED * requests:
+        return f"only {compared:,} of {warm_up_requests + requests:,} compared and stored"
     return None
 
 

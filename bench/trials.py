@@ -53,10 +53,13 @@ class Proxy:
     process: Process
     port: int
 
-    def finish(self, warm_up: Load, load: Load) -> Audit:
+    def finish(self) -> None:
         """Returns when all the work that the load caused is done."""
         self.process.settle()
         self.process.require_running()
+
+    def audit(self, warm_up: Load, load: Load) -> Audit:
+        """Called after `finish`, with the clock stopped."""
         return Audit()
 
 
@@ -87,8 +90,9 @@ def run_trial(method: Method, subject: Subject, generate: Generator) -> Trial:
         proxy.process.settle()
         start_ns = proxy.process.cpu_ns()
         load = generate(lab, proxy.port, method.load_s)
-        audit = proxy.finish(warm_up, load)
+        proxy.finish()
         cpu_ns = proxy.process.cpu_ns() - start_ns
+        audit = proxy.audit(warm_up, load)
         problem = first_problem((warm_up.problem, load.problem, audit.problem))
         return Trial(load, audit, cpu_ns, proxy.process.peak_rss_bytes(), problem)
 

@@ -48,7 +48,8 @@ def _hung_contender(method: Method) -> Iterator[Row]:
             time.sleep(SAMPLE_INTERVAL_S)
             samples.append(proxy.process.rss_bytes() / MB)
         load = wrk.finish(generator, 0)
-        problem = first_problem((warm_up.problem, load.problem, proxy.finish(warm_up, load).problem))
+        proxy.finish()
+        problem = first_problem((warm_up.problem, load.problem, proxy.audit(warm_up, load).problem))
         peak = Figure([proxy.process.peak_rss_bytes() / MB], problem)
     early, late = early_and_late(samples, problem)
     measure = f"RSS late in {load_s} s, hung contender"

@@ -34,6 +34,8 @@ def rows(method: Method) -> Iterator[Row]:
         Shape("A connection a request", client=Wrk(keep_alive=False)),
         Shape("1 KB replies", contenders=4),
         Shape("1 KB replies", contenders=16),
+        # Unpaced, production may outrun 16 lanes on one core, and shed copies leave the row above without a figure.
+        Shape("1 KB replies, paced", client=Wrk(pause_ms=16), contenders=16),
     ):
         yield from _measure(method, shape)
 

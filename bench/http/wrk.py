@@ -1,6 +1,7 @@
 """The load generator."""
 
 import re
+import time
 from dataclasses import dataclass
 
 from bench.processes import LOOPBACK, BenchError, Lab, Process, program
@@ -8,7 +9,6 @@ from bench.trials import Load
 
 CONNECTIONS = 32
 PATH = "/orders/42"
-GRACE_S = 30
 
 
 def url(port: int, scheme: str = "http") -> str:
@@ -19,18 +19,25 @@ def url(port: int, scheme: str = "http") -> str:
 class Wrk:
     tls: bool = False
     keep_alive: bool = True
+    pause_ms: int = 0
+    """Before each request on a connection."""
 
     def __call__(self, lab: Lab, port: int, seconds: int) -> Load:
         return finish(self.start(lab, port, seconds), seconds)
 
     def start(self, lab: Lab, port: int, seconds: int) -> Process:
-        headers = [] if self.keep_alive else ["--header", "Connection: close"]
+        flags = [] if self.keep_alive else ["--header", "Connection: close"]
+        if self.pause_ms:
+            script = lab.directory() / "pause.lua"
+            script.write_text(f"function delay() return {self.pause_ms} end\n")
+            flags += ["--script", str(script)]
         target = url(port, "https" if self.tls else "http") + PATH
-        return lab.start("wrk", [program("wrk"), "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", *headers, target])
+        return lab.start("wrk", [program("wrk"), "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", *flags, target])
 
 
 def finish(process: Process, remaining_s: int) -> Load:
-    process.wait(remaining_s + GRACE_S)
+    time.sleep(remaining_s)  # polling would take time from the core that it is on
+    process.wait()
     return parse(process.stdout())
 
 

@@ -13,12 +13,12 @@ def summary(*matched: int, mismatched: int = 0, lost: int = 0, failures: tuple[s
 
 def test_the_warm_up_does_not_make_up_for_dropped_work() -> None:
     assert comparison_problem(summary(5990), 5000, 1000) is None
-    assert comparison_problem(summary(5989), 5000, 1000) == "only 98.9% compared and stored"
+    assert comparison_problem(summary(5989), 5000, 1000) == "only 5,989 of 6,000 compared and stored"
 
 
 def test_every_contender_must_be_compared_and_stored() -> None:
-    assert comparison_problem(summary(1000, 500), 0, 1000) == "only 50.0% compared and stored"
-    assert comparison_problem(summary(1000, lost=200), 0, 1000) == "only 80.0% compared and stored"
+    assert comparison_problem(summary(1000, 500), 0, 1000) == "only 500 of 1,000 compared and stored"
+    assert comparison_problem(summary(1000, lost=200), 0, 1000) == "only 800 of 1,000 compared and stored"
 
 
 def test_a_mismatch_on_equal_replies_spoils_the_figure() -> None:
