@@ -83,11 +83,12 @@ def test_connections_to_a_contender_are_capped_and_reused(serve, compare):
 
 def test_reconnecting_to_a_contender_that_drops_every_connection_backs_off(keep, serve, compare):
     contender = keep(Server(Peer.reset))
-    crucible = compare(serve().url, f"http://{contender.address}")
+    crucible = compare(serve().url, f"http://{contender.address}", "--concurrency=32")
     began_at = time.monotonic()
     ask_all(crucible.address, ["GET /"] * 1000)
     assert results(target(crucible.stop(sent=1000))) == {"failed": 1000}
-    assert len(contender.connections) < 20 + 2 * (time.monotonic() - began_at)
+    # The first round may fill the pool before any reset is seen.
+    assert len(contender.connections) < 32 + 20 + 2 * (time.monotonic() - began_at)
 
 
 def test_a_contender_is_compared_again_once_it_is_back(serve, compare):

@@ -190,20 +190,25 @@ def mutated(raw, chance):
 
 
 def test_damaged_traffic_is_passed_on_unaltered_or_refused_and_never_stops_the_interlay(keep, compare):
-    def answering(damage):
+    def answering(answer_to):
         def script(peer):
-            peer.read_through(b"\r\n\r\n")
-            peer.send(damage())
+            peer.send(answer_to(peer.read_through(b"\r\n\r\n")))
             peer.half_close()
             peer.read_to_end()
 
         return f"http://{keep(Server(script)).address}"
 
-    chance, contenders_chance = random.Random(0), random.Random(1)
-    serving, contender = answering(lambda: answer), answering(lambda: mutated(answer, contenders_chance))
+    def contenders_answer(copy):
+        """Copies come late, so each says which reply production gave. It is damaged further."""
+        case = re.search(rb"X-Case: (\w+)", copy)
+        return mutated(answers.get(case and case[1], b""), random.Random(case and case[1]))
+
+    chance, answers = random.Random(0), {}
+    serving, contender = answering(lambda _: answer), answering(contenders_answer)
     crucible = compare(serving, contender, "--mirror-writes=rewrite", "--reread-after=0")
-    for exchange in chance.choices(list(EXCHANGES.values()), k=1000):
-        asked, answer = mutated(exchange.request, chance), mutated(exchange.reply, chance)
+    for number, exchange in enumerate(chance.choices(list(EXCHANGES.values()), k=1000)):
+        asked = mutated(exchange.request.replace(b"\r\n", b"\r\nX-Case: %d\r\n" % number, 1), chance)
+        answer = answers[b"%d" % number] = mutated(exchange.reply, chance)
         with Client.connect(crucible.address) as client:
             client.send(asked)
             client.half_close()
