@@ -45,7 +45,7 @@ setup(
         *(".".join(("crucible", *init.parent.parts[1:])) for init in NATIVE.rglob("__init__.py")),
     ],
     package_dir={"crucible": "src/crucible", "crucible._native": str(NATIVE)},
-    package_data={"": ["*.pyi", "*.pxd", "py.typed"]},
+    package_data={"": ["*.pyi", "*.pxd", "*.sql", "py.typed"]},
     include_package_data=False,
     ext_modules=cythonize(
         [extension(source) for source in sorted(NATIVE.rglob("*.pyx"))],
