@@ -101,9 +101,12 @@ def _hints(contenders: Iterable[pb.TargetSummary]) -> Iterator[str]:
     shown = []
     for contender in contenders:
         shown += contender.differences[:MAX_DIFFERENCES_SHOWN]
+        name = printable(contender.name)
         if contender.hidden_by_rules:
-            matches = plural(contender.hidden_by_rules, "match", "matches")
-            yield f"{matches} of {printable(contender.name)} would have differed but for your rules."
+            yield f"Rules hid a difference in {plural(contender.hidden_by_rules, 'reply', 'replies')} from {name}."
+        if contender.mismatched and contender.sent_without_credentials:
+            copies = plural(contender.sent_without_credentials, "copy", "copies")
+            yield f"{name} got {copies} without the client's credentials (see --forward-credentials {name})."
     if any(difference.kind in IGNORABLE_KINDS for difference in shown):
         yield "If a field is expected to differ, leave it out with --ignore PATH."
     if any(FINGERPRINT.fullmatch(name) for difference in shown for name in (difference.operation, difference.path)):

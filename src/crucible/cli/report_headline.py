@@ -25,7 +25,8 @@ def headline(summary: Summary, contender: TargetSummary) -> Text:
         extent = f" from production on {contender.mismatched:,} of {replies} ({share(contender.mismatched, compared)})"
     else:
         verb = ("agrees", "bold yellow" if caveats else "bold green")
-        extent = f" with production on {'all ' if compared > 1 else ''}{replies}"
+        whole = compared == summary.traffic.accepted and compared > 1
+        extent = f" with production on all {replies}" if whole else f" with production on the {replies} compared"
     speed = _speed(contender.latency_ratio)
     return Text.assemble(name, " ", verb, extent, speed, f"; {', and '.join(caveats)}." if caveats else ".")
 

@@ -35,6 +35,7 @@ WHY = {
     "undecodable": Why("production's reply could not be decompressed"),
     "raced_write": Why("a write came between the two reads"),
     "cleared_on_reread": Why("the difference was gone on a second read"),
+    "throttled": Why("production turned it away because of load"),
     "timeout": Why("no reply in time", "--timeout"),
     "server_error": Why("it reported an error of its own"),
     "unresolved": Why("its host name did not resolve"),

@@ -1,10 +1,13 @@
 """A run's counters, the sums that must balance, and which counts are gaps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from crucible._native.core.vocabulary import Access, Consensus, Measure, Outcome, label
+from crucible.model import rollups
 from crucible.model.rollups import Count
 from crucible.model.run import RunRecord
 
@@ -42,12 +45,13 @@ GAP_RULES = (
 
 
 class Books:
-    """Counters summed over operations and paths."""
+    """Counters summed over time, operations and paths."""
 
-    def __init__(self, counts: Iterable[Count]) -> None:
+    def __init__(self, counts: pa.Table) -> None:
         self._counts: defaultdict[tuple[int, int], Counter[int]] = defaultdict(Counter)
-        for count in counts:
-            self._counts[count.target, count.measure][count.key] += count.amount
+        counters = rollups.where(counts.select(["target", "measure", "key", "count"]), "measure", rollups.COUNTERS)
+        for target, measure, key, count in rollups.rows_of(rollups.merge(counters)):
+            self._counts[target, measure][key] = count
 
     def by_key(self, measure: int, target: int = SERVING) -> Counter[int]:
         return self._counts[target, measure]

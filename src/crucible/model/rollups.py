@@ -1,5 +1,6 @@
 """Arithmetic on rollups: tables of counts that add up, whatever batch, file or node they came from."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,6 +18,15 @@ TOTALS = evidence.ROLLUPS.remove(0)
 """Rollups summed over time."""
 
 HISTOGRAMS = (Measure.MEASURE_DISPATCH_LATENCY, Measure.MEASURE_TOTAL_LATENCY, Measure.MEASURE_LATENCY_RATIO)
+COUNTERS = tuple(measure for measure in Measure if measure not in HISTOGRAMS)
+
+UNTIMED = 2
+"""Takes the place of the operation in a histogram that is not kept apart by operation. Fingerprints are odd."""
+
+MAX_TIMED_OPERATIONS = 400
+"""Shared out among the targets."""
+
+BUSY_REQUESTS = 100
 
 MIN_ROWS_TO_MERGE = 20_000
 MAX_UNMERGED_TABLES = 64
@@ -37,13 +47,16 @@ def rows_of(table: pa.Table) -> Iterable[tuple[int, ...]]:
     return zip(*(column.to_numpy().tolist() for column in table.columns), strict=True)
 
 
-def counters_of(totals: pa.Table) -> list[Count]:
-    """Every row that is not a histogram's bucket."""
-    return [Count(*row) for row in rows_of(merge(totals.filter(~is_any(totals["measure"], HISTOGRAMS))))]
+def counts_of(totals: pa.Table) -> list[Count]:
+    return [Count(*row) for row in rows_of(totals)]
+
+
+def where(rollups: pa.Table, column: str, values: Iterable[int]) -> pa.Table:
+    return rollups.filter(is_any(rollups[column], values))
 
 
 def is_any(column: pa.ChunkedArray, values: Iterable[int]) -> np.ndarray:
-    return np.isin(column.to_numpy(), np.fromiter(values, column.type.to_pandas_dtype()))
+    return np.asarray(pc.is_in(column, pa.array(values, column.type)))
 
 
 def with_columns(table: pa.Table, **columns: object) -> pa.Table:
@@ -76,9 +89,12 @@ def subtract(totals: pa.Table, part: pa.Table) -> pa.Table:
 
 
 def without_time(rollups: pa.Table) -> pa.Table:
-    """As TOTALS. Only dispatch latency stays apart by operation, since histograms are most of the rows."""
-    run_wide = is_any(rollups["measure"], (Measure.MEASURE_TOTAL_LATENCY, Measure.MEASURE_LATENCY_RATIO))
-    return with_columns(rollups.select(TOTALS.names), operation=np.where(run_wide, 0, rollups["operation"].to_numpy()))
+    """As TOTALS. The summary has no ratio for each operation, so those histograms are summed over operations too."""
+    return _untimed(rollups.select(TOTALS.names), is_any(rollups["measure"], [Measure.MEASURE_LATENCY_RATIO]))
+
+
+def _untimed(rollups: pa.Table, chosen: np.ndarray) -> pa.Table:
+    return with_columns(rollups, operation=np.where(chosen, UNTIMED, rollups["operation"].to_numpy()))
 
 
 def window_bounds(rollups: pa.Table) -> tuple[np.ndarray, np.ndarray]:
@@ -99,6 +115,33 @@ def collapse(rollups: pa.Table) -> pa.Table:
     starts, ends = window_bounds(rollups)
     first, rows = starts.min(), len(starts)
     return merge(with_columns(rollups, window_start=np.full(rows, first), window_s=np.full(rows, ends.max() - first)))
+
+
+class TimedOperations:
+    """Bounds how many operations have histograms of their own, since each costs hundreds of rows in every window.
+
+    Half the places go to whichever come first. The rest are kept for busy ones, which a scanner's paths are not.
+    """
+
+    def __init__(self, targets: int) -> None:
+        self._places = MAX_TIMED_OPERATIONS // targets
+        self._timed: set[int] = set()
+        self._requests: Counter[int] = Counter()
+
+    def limit(self, rollups: pa.Table) -> pa.Table:
+        """Total latency is never kept by operation: it differs from dispatch latency only by Crucible's own delay."""
+        if len(self._timed) < self._places:
+            self._admit(where(rollups, "measure", [Measure.MEASURE_ACCEPTED]))
+        measures = rollups["measure"]
+        unplaced = is_any(measures, HISTOGRAMS) & ~is_any(rollups["operation"], self._timed)
+        return _untimed(rollups, unplaced | is_any(measures, [Measure.MEASURE_TOTAL_LATENCY]))
+
+    def _admit(self, accepted: pa.Table) -> None:
+        for operation, count in rows_of(accepted.select(["operation", "count"])):
+            self._requests[operation] += count
+            busy = self._requests[operation] >= BUSY_REQUESTS
+            if len(self._timed) < (self._places if busy else self._places // 2):
+                self._timed.add(operation)
 
 
 class Accumulator:

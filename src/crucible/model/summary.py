@@ -20,9 +20,8 @@ from crucible._native.core.vocabulary import (
     label,
 )
 from crucible.model import rollups
-from crucible.model.books import GAP_RULES, SERVING, UNCLEAN_SHUTDOWN, Books
+from crucible.model.books import GAP_RULES, RESULTS, SERVING, UNCLEAN_SHUTDOWN, Books
 from crucible.model.evidence import RunEvidence, RunState, display_name
-from crucible.model.rollups import Count
 from crucible.v1 import summary_pb2 as pb
 
 MAX_OPERATIONS = 50
@@ -40,9 +39,9 @@ Histograms = defaultdict[tuple[int, ...], Histogram]
 
 
 def summarize(evidence: RunEvidence, now: datetime) -> pb.Summary:
-    counts = rollups.counters_of(evidence.totals)
-    books = Books(counts)
-    buckets = evidence.totals.filter(rollups.is_any(evidence.totals["measure"], rollups.HISTOGRAMS))
+    counters = rollups.where(evidence.totals, "measure", rollups.COUNTERS)
+    buckets = rollups.where(evidence.totals, "measure", rollups.HISTOGRAMS)
+    books = Books(counters)
     histograms = _histograms(buckets, "measure")
     details = _run_details(evidence, now)
     summary = pb.Summary(
@@ -65,8 +64,8 @@ def summarize(evidence: RunEvidence, now: datetime) -> pb.Summary:
             evicted_mismatches=evidence.removed.evicted_mismatches,
         ),
     )
-    _add_differences(summary, counts, evidence.names)
-    _add_operations(summary, counts, buckets, evidence.names)
+    _add_differences(summary, counters, evidence.names)
+    _add_operations(summary, counters, buckets, evidence.names)
     return summary
 
 
@@ -177,54 +176,51 @@ def _gaps(evidence: RunEvidence, books: Books) -> list[pb.Gap]:
     return sorted(gaps, key=lambda gap: -gap.count)
 
 
-def _add_differences(summary: pb.Summary, counts: list[Count], names: Mapping[int, str]) -> None:
-    ranked = sorted(
-        (count for count in counts if count.measure in (Measure.MEASURE_DIFFERENCE, Measure.MEASURE_STATUS_CHANGE)),
-        key=lambda count: (-count.amount, count),
-    )
-    commonest_change = {
-        (count.target, count.operation): count
-        for count in reversed(ranked)
-        if count.measure == Measure.MEASURE_STATUS_CHANGE
-    }
-    for count in ranked:
-        if count.measure != Measure.MEASURE_DIFFERENCE:
-            continue
-        target = summary.targets[count.target]
-        if len(target.differences) == MAX_DIFFERENCES:
-            target.differences_omitted += 1
-            continue
-        difference = target.differences.add(
-            operation=display_name(names, count.operation),
-            kind=Kind(count.key).name,
-            path="" if count.key in PATHLESS and not count.path else display_name(names, count.path),
-            count=count.amount,
-        )
-        if count.key == Kind.KIND_STATUS and (change := commonest_change.get((count.target, count.operation))):
-            serving, contender = divmod(change.key, 1 << 16)
-            difference.status_change.CopyFrom(
-                pb.StatusChange(serving=serving, contender=contender, count=change.amount)
+def _add_differences(summary: pb.Summary, counters: pa.Table, names: Mapping[int, str]) -> None:
+    differences = _ranked(counters, Measure.MEASURE_DIFFERENCE)
+    changes = _ranked(counters, Measure.MEASURE_STATUS_CHANGE)
+    for index, target in enumerate(summary.targets):
+        own, own_changes = (rollups.where(table, "target", [index]) for table in (differences, changes))
+        target.differences_omitted = max(own.num_rows - MAX_DIFFERENCES, 0)
+        for count in rollups.counts_of(own[:MAX_DIFFERENCES]):
+            target.differences.add(
+                operation=display_name(names, count.operation),
+                kind=Kind(count.key).name,
+                path="" if count.key in PATHLESS and not count.path else display_name(names, count.path),
+                count=count.amount,
+                status_change=_commonest(own_changes, count.operation) if count.key == Kind.KIND_STATUS else None,
             )
 
 
-def _add_operations(summary: pb.Summary, counts: list[Count], buckets: pa.Table, names: Mapping[int, str]) -> None:
-    accepted: Counter[int] = Counter()
-    by_operation = defaultdict(list)
-    for count in counts:
-        by_operation[count.operation].append(count)
-        if count.measure == Measure.MEASURE_ACCEPTED:
-            accepted[count.operation] += count.amount
-    busiest = sorted(accepted, key=lambda operation: (-accepted[operation], operation))[:MAX_OPERATIONS]
-    summary.operations_omitted = len(accepted) - len(busiest)
+def _commonest(changes: pa.Table, operation: int) -> pb.StatusChange | None:
+    for change in rollups.counts_of(rollups.where(changes, "operation", [operation])[:1]):
+        return pb.StatusChange(serving=change.key >> 16, contender=change.key & 0xFFFF, count=change.amount)
+    return None
 
-    is_dispatch = rollups.is_any(buckets["measure"], [Measure.MEASURE_DISPATCH_LATENCY])
-    histograms = _histograms(buckets.filter(is_dispatch & rollups.is_any(buckets["operation"], busiest)), "operation")
-    for operation in busiest:
-        books = Books(by_operation[operation])
-        entry = summary.operations.add(name=display_name(names, operation), accepted=accepted[operation])
+
+def _add_operations(summary: pb.Summary, counters: pa.Table, buckets: pa.Table, names: Mapping[int, str]) -> None:
+    accepted = _ranked(counters.select(["operation", "measure", "count"]), Measure.MEASURE_ACCEPTED)
+    busiest = {operation: count for operation, _, count in rollups.rows_of(accepted[:MAX_OPERATIONS])}
+    summary.operations_omitted = accepted.num_rows - len(busiest)
+
+    dispatch = rollups.where(buckets, "measure", [Measure.MEASURE_DISPATCH_LATENCY])
+    histograms = _histograms(rollups.where(dispatch, "operation", busiest), "operation")
+    own = rollups.where(counters.select(["operation", "target", "measure", "count"]), "operation", busiest)
+    results = {row[:-1]: row[-1] for row in rollups.rows_of(rollups.merge(own))}
+    for operation, requests in busiest.items():
+        entry = summary.operations.add(name=display_name(names, operation), accepted=requests)
         for index, target in enumerate(summary.targets):
-            latency = _latency(histograms[index, operation])
-            entry.targets.add(name=target.name, dispatch_latency_us=latency, **books.results(index))
+            entry.targets.add(
+                name=target.name,
+                dispatch_latency_us=_latency(histograms[index, operation]),
+                **{name: results.get((operation, index, measure)) for name, measure in RESULTS.items()},
+            )
+
+
+def _ranked(counters: pa.Table, measure: Measure) -> pa.Table:
+    """The largest count first, with ties in an order that does not depend on how the rows arrived."""
+    merged = rollups.merge(rollups.where(counters, "measure", [measure]))
+    return merged.sort_by([(name, "descending") for name in reversed(merged.column_names)])
 
 
 def _histograms(buckets: pa.Table, column: str) -> Histograms:

@@ -30,7 +30,7 @@ UPKEEP_INTERVAL_S = 60
 FLUSH_DEADLINE_S = 10
 CLOSE_DEADLINE_S = 1
 
-MAX_WAITING_DETAIL_BYTES = 24 << 20
+MAX_WAITING_DETAIL_BYTES = 16 << 20
 MAX_WAITING_BATCHES = 1024
 MAX_WAITING_ROLLUP_ROWS = 250_000
 
@@ -51,10 +51,11 @@ class Backlog:
         self._pinned_names: dict[int, str] = {}
         self._queue_pressure = 0.0
 
-    def add(self, batch: Batch, pinned_names: dict[int, str]) -> None:
+    def add(self, batch: Batch, counts: pa.Table, pinned_names: dict[int, str]) -> None:
+        self._compact()
         self._pinned_names |= pinned_names
         self._queue_pressure = max(self._queue_pressure, batch.queue_pressure)
-        self.counts.add(rollups.windowed(batch.rollups))
+        self.counts.add(counts)
         if rows := batch.comparisons.num_rows:
             if self._detail_bytes < MAX_WAITING_DETAIL_BYTES and len(self._detail) < MAX_WAITING_BATCHES:
                 self._detail.append(batch._replace(rollups=None))
@@ -64,7 +65,7 @@ class Backlog:
                 lost = rollups.Count(SERVING, 0, Measure.MEASURE_DETAIL_LOST, 0, 0, rows)
                 self.counts.add(rollups.in_window([lost], batch.comparisons["occurred_at"][0].value / 1e6))
 
-    def compact(self) -> None:
+    def _compact(self) -> None:
         """Gives up the rollups' resolution in time, if they have grown too many."""
         if self.counts.rows().num_rows > self._rollup_row_limit:
             collapsed = rollups.collapse(self.counts.rows())
@@ -93,6 +94,7 @@ class Pump:
         self._waiting: Backlog | None = None
         self._sending: Backlog | None = None
         self._stored = stored
+        self._timed = rollups.TimedOperations(len(stored.run.targets))
         self._names = dict(stored.names)
         self._queue_pressure = self._peak_queue_pressure = 0.0
         self._polled_at = trio.current_time()
@@ -127,25 +129,16 @@ class Pump:
         # The one place where a name from traffic may pass towards the disk.
         pinned_names = batch.names if self._stored.run.pin_learned_names else {}
         if batch.rollups.num_rows or batch.comparisons.num_rows or pinned_names:
-            if self._waiting is None:
-                self._waiting = Backlog()
-            else:
-                self._waiting.compact()
-            self._waiting.add(batch, pinned_names)
+            self._waiting = self._waiting or Backlog()
+            self._waiting.add(batch, self._timed.limit(rollups.windowed(batch.rollups)), pinned_names)
             self._wake.set()
         self._polled_at = trio.current_time()
-
-    async def _keep_polling(self) -> None:
-        while True:
-            await trio.sleep(POLL_INTERVAL_S)
-            self._poll()
 
     async def _deliver_until_ended(self) -> None:
         sequence = 0
         refresh_at = trio.current_time() + REFRESH_INTERVAL_S
         while self._waiting or not self._ended_at:
-            with trio.move_on_at(refresh_at):
-                await self._wake.wait()
+            await _wait(self._wake, max(refresh_at - trio.current_time(), 0))
             self._wake = trio.Event()
             if self._waiting:
                 self._sending, self._waiting = self._waiting, None
@@ -184,31 +177,36 @@ class Pump:
         # Shielded, because the engine still yields evidence while a cancelled run drains.
         try:
             with trio.CancelScope(shield=True) as flush:
-                async with trio.open_nursery() as delivering:
-                    delivering.start_soon(self._deliver_until_ended)
-                    async with trio.open_nursery() as background:
-                        background.start_soon(self._keep_polling)
-                        background.start_soon(_keep_maintaining, store)
-                        await stop.wait()
-                        background.cancel_scope.cancel()
-                    self._poll()
-                    self._ended_at = datetime.now(UTC)
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._deliver_until_ended)
+                    nursery.start_soon(_maintain_until, stop, store)
+                    while not self._ended_at:
+                        await _wait(stop, POLL_INTERVAL_S)
+                        self._poll()
+                        self._ended_at = datetime.now(UTC) if stop.is_set() else None
                     self._wake.set()
                     flush.relative_deadline = FLUSH_DEADLINE_S
-            if flush.cancelled_caught:
+            if self._stored.state is not RunState.ENDED:
                 self._note_failure(self._store_error or f"no answer within {FLUSH_DEADLINE_S} s")
         finally:
             with trio.move_on_after(CLOSE_DEADLINE_S, shield=True), suppress(OSError):
                 await self._in_thread(self._writer.close)
 
 
-async def _keep_maintaining(store: EvidenceStore) -> None:
+async def _wait(event: trio.Event, at_most_s: float) -> None:
+    with trio.move_on_after(at_most_s):
+        await event.wait()
+
+
+async def _maintain_until(stop: trio.Event, store: EvidenceStore) -> None:
     while True:
         try:
             await trio.to_thread.run_sync(store.maintain, time.time(), abandon_on_cancel=True)
         except Exception as error:  # as in Pump._persist
             log.warning("cannot apply retention and the disk budget: %s", describe(error))
-        await trio.sleep(UPKEEP_INTERVAL_S)
+        await _wait(stop, UPKEEP_INTERVAL_S)
+        if stop.is_set():
+            return
 
 
 @asynccontextmanager

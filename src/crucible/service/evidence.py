@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crucible.model.errors import CrucibleError, InvalidArgumentError
+from crucible._native.wire.fields.rules import canonical_path
+from crucible.model.errors import CrucibleError, InvalidArgumentError, as_invalid_argument
 from crucible.model.evidence import RunState, RunStatus, by_fingerprint
 from crucible.model.run import RunRecord
 from crucible.model.summary import summarize
@@ -24,14 +25,13 @@ def stored_summary(data_dir: Path, run: str | None) -> Summary:
 def pin_names(data_dir: Path, run: str | None, names: Sequence[str]) -> list[str]:
     """Stores the operator's names for operations and paths. Returns those that match no evidence so far."""
     store, record = _open_run(data_dir, run)
-    try:
-        pinned = by_fingerprint(record, names)
-    except UnicodeEncodeError as error:
-        raise InvalidArgumentError(f"the name {error.object!a} is not valid UTF-8") from None
+    with as_invalid_argument():
+        spelled = {name: canonical_path(name) if name.startswith("$") else name for name in names}
+        pinned = by_fingerprint(record, spelled.values())
     store.pin(record.run_uuid, pinned)
     totals = store.read(record.run_uuid).totals
-    seen = {code for column in ("operation", "path") for code in totals[column].unique().to_pylist()}
-    return [name for code, name in pinned.items() if code not in seen]
+    seen = {pinned.get(code) for column in ("operation", "path") for code in totals[column].unique().to_pylist()}
+    return [name for name, spelling in spelled.items() if spelling not in seen]
 
 
 def _open_run(data_dir: Path, wanted: str | None) -> tuple[ParquetStore, RunRecord]:

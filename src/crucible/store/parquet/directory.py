@@ -14,6 +14,7 @@ from typing import BinaryIO, TypeVar
 
 import pyarrow as pa
 
+from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
 from crucible.model import rollups
 from crucible.model.books import Books, abandon_pending
 from crucible.model.evidence import RunEvidence, RunState, RunStatus, by_fingerprint
@@ -88,9 +89,9 @@ class RunDirectory:
                 counters.add(rollups.without_time(chunk.rollups))
         if crashed:
             counters.add(self.totals(manifest))
-            abandoned = abandon_pending(self.run, Books(rollups.counters_of(counters.rows())))
-            detail = (journal.TABLES[name].empty_table() for name in ("comparisons", "observations"))
-            yield Chunk(next(detail), next(detail), rollups.in_window(abandoned, self.last_alive_s(progress)), progress)
+            abandoned = abandon_pending(self.run, Books(counters.rows()))
+            balance = rollups.in_window(abandoned, self.last_alive_s(progress))
+            yield Chunk(COMPARISONS.empty_table(), OBSERVATIONS.empty_table(), balance, progress)
 
     def last_alive_s(self, progress: Progress) -> float:
         return max(progress.stored_at_s, self.run.started_at.timestamp())

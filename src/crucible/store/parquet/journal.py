@@ -28,7 +28,9 @@ SCHEMA = pa.schema(
     ]
 )
 
-MAX_CHUNK_BYTES = 8 << 20
+MAX_CHUNK_BYTES = 1 << 20
+"""A delivery this large is a chunk by itself, and so is not copied to join others."""
+
 MAX_CHUNK_DELIVERIES = 256
 """Each costs far more memory as Arrow objects than a small one holds in data."""
 
@@ -108,11 +110,12 @@ def _whole_rows(path: Path, sequence: int) -> Iterator[pa.RecordBatch]:
     try:
         with pa.OSFile(str(path)) as file:
             for row in pa.ipc.open_stream(file, options=pa.ipc.IpcReadOptions(use_threads=False)):
+                row.validate()
                 if row["sequence"][0].as_py() <= sequence:
                     return
                 sequence = row["sequence"][0].as_py()
                 yield row
-    except (pa.ArrowInvalid, FileNotFoundError):
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, FileNotFoundError):
         return
     except OSError as error:
         # Arrow reports a short message as an OSError too, but without a number.

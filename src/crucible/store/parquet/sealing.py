@@ -49,7 +49,7 @@ class _SegmentWriter:
 
     def write(self, comparisons: pa.Table, observations: pa.Table) -> None:
         self._comparisons.write(comparisons)
-        self._observations.write(observations)
+        self._observations.write(tables.with_overhead(observations))
         self._newest_us = int(comparisons["occurred_at"].cast(pa.int64()).to_numpy().max(initial=self._newest_us))
         self.comparisons += comparisons.num_rows
 

@@ -38,6 +38,8 @@ class ParquetStore:
         self._data_dir = data_dir
         self._root = data_dir.absolute() / "evidence"
         self._budget_bytes = disk_budget_bytes
+        # A journal cannot be evicted, so it must stay a small part of the budget.
+        self._journal_bytes = min(MAX_JOURNAL_BYTES, disk_budget_bytes // 4)
         self._reported: set[Path] = set()
         with self.explaining("use"):
             if create:
@@ -78,18 +80,16 @@ class ParquetStore:
 
     def create_run(self, run: RunRecord) -> ParquetRunWriter:
         directory = self._directory(run.run_uuid)
-        # A journal cannot be evicted, so it must stay a small part of the budget.
-        max_journal_bytes = min(MAX_JOURNAL_BYTES, self._budget_bytes // 4)
         with self.explaining("write to"):
             if directory.path.exists():
                 raise CrucibleError(f"run {run.run_uuid} already exists in {self._data_dir}")
-            return ParquetRunWriter(directory, run, max_journal_bytes, self._keep_to_budget)
+            return ParquetRunWriter(directory, run, self._journal_bytes, self._keep_to_budget)
 
     def runs(self) -> list[RunStatus]:
         statuses = []
         with self.explaining("read"):
             for directory in self.directories():
-                with self._sparing_the_others(directory):
+                with self._sparing_the_others(directory.path):
                     statuses.append(directory.status())
         return sorted(statuses, key=lambda status: status.run.started_at)
 
@@ -106,32 +106,32 @@ class ParquetStore:
         with files.lock_if_free(self._root / "upkeep.lock") as locked:
             if locked:
                 for directory in self.directories():
-                    with self._sparing_the_others(directory):
+                    with self._sparing_the_others(directory.path):
                         upkeep.tend(directory, now_s)
                 self._evict()
 
     def _keep_to_budget(self) -> None:
         with files.lock_if_free(self._root / "upkeep.lock") as locked:
             if locked:
-                with self._sparing_the_others(RunDirectory(self._root)):
+                with self._sparing_the_others(self._root):
                     self._evict()
 
     def _evict(self) -> None:
         manifests = {}
         for directory in self.directories():
-            with self._sparing_the_others(directory):
+            with self._sparing_the_others(directory.path):
                 manifests[directory] = directory.manifest()
-        upkeep.evict(manifests, self._budget_bytes)
+        upkeep.evict(manifests, self._budget_bytes, self._journal_bytes)
 
     def _directory(self, run_uuid: UUID) -> RunDirectory:
         return RunDirectory(self._root / str(run_uuid))
 
     @contextmanager
-    def _sparing_the_others(self, directory: RunDirectory) -> Iterator[None]:
+    def _sparing_the_others(self, path: Path) -> Iterator[None]:
         """One damaged run must not stop the work on the rest."""
         try:
             yield
         except DAMAGE as error:
-            if directory.path not in self._reported:
-                self._reported.add(directory.path)
-                log.warning("passing over %s: %s", directory.path, describe(error))
+            if path not in self._reported:
+                self._reported.add(path)
+                log.warning("passing over %s: %s", path, describe(error))

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crucible.store.parquet import files
@@ -22,7 +23,7 @@ ENCODINGS = {
         "DELTA_BINARY_PACKED",
     ),
     **dict.fromkeys(
-        ["target", "result", "queue_delay_us", "dispatch_latency_us", "total_latency_us", "count"],
+        ["target", "result", "queue_delay_us", "dispatch_latency_us", "overhead_us", "count"],
         "BYTE_STREAM_SPLIT",
     ),
 }
@@ -75,6 +76,13 @@ def open_table(path: Path) -> Iterator[TableWriter]:
         writer = TableWriter(path, cleanup)
         yield writer
         writer.flush()
+
+
+def with_overhead(observations: pa.Table) -> pa.Table:
+    """Replaces the total latency with the little that the other two timings leave unexplained, modulo 2**32."""
+    explained = pc.add(observations["queue_delay_us"], observations["dispatch_latency_us"])
+    overhead = pc.subtract(observations["total_latency_us"], explained)
+    return observations.drop_columns("total_latency_us").append_column("overhead_us", overhead)
 
 
 def write_rollups(path: Path, rollups: pa.Table) -> None:

@@ -66,7 +66,7 @@ def _expire(directory: RunDirectory, seen: Manifest, cutoff_s: float) -> None:
         until_s = max(until_s, int(ends[over].max()))
         if not over.all():
             kept.append(directory.write_rollups(uuid4().hex, table.filter(~over)))
-    requests = Books(rollups.counters_of(expired.merged())).total(Measure.MEASURE_ACCEPTED)
+    requests = Books(expired.rows()).total(Measure.MEASURE_ACCEPTED)
     with directory.edit() as manifest:
         _replace(manifest, due, kept)
         manifest.segments = [segment for segment in manifest.segments if segment.last_window_end_s > cutoff_s]
@@ -104,9 +104,11 @@ def _replace(manifest: Manifest, old: Iterable[RollupFile], new: list[RollupFile
     manifest.rollups = [file for file in manifest.rollups if file not in gone] + new
 
 
-def evict(manifests: dict[RunDirectory, Manifest], budget_bytes: int) -> None:
+def evict(manifests: dict[RunDirectory, Manifest], budget_bytes: int, journal_bytes: int) -> None:
     """Removes detail until the runs fit: the oldest first, and every match before any mismatch."""
-    excess = sum(_size_bytes(*run) for run in manifests.items()) - budget_bytes
+    # A journal counts at its full size, so that it can grow without passing the budget.
+    journals = sum(manifest.state is RunState.RUNNING for manifest in manifests.values())
+    excess = sum(_sealed_bytes(*run) for run in manifests.items()) + journals * journal_bytes - budget_bytes
     if excess <= 0:
         return
     segments = [(directory, segment) for directory, manifest in manifests.items() for segment in manifest.segments]
@@ -126,9 +128,9 @@ def evict(manifests: dict[RunDirectory, Manifest], budget_bytes: int) -> None:
             )
 
 
-def _size_bytes(directory: RunDirectory, manifest: Manifest) -> int:
+def _sealed_bytes(directory: RunDirectory, manifest: Manifest) -> int:
     size = sum(file.size_bytes for file in manifest.rollups) + sum(each.size_bytes for each in manifest.segments)
-    for name in filter(None, (manifest.journal, manifest.totals, MANIFEST, "run.json", "names.json")):
+    for name in filter(None, (manifest.totals, MANIFEST, "run.json", "names.json")):
         with suppress(FileNotFoundError):
             size += (directory.path / name).stat().st_size
     return size

@@ -11,6 +11,7 @@ from crucible.model.evidence import Delivery, RunEvidence, RunState
 from crucible.model.run import RunRecord
 from crucible.store.parquet.directory import RunDirectory
 from crucible.store.parquet.journal import Journal
+from crucible.store.parquet.manifest import Manifest
 from crucible.store.parquet.sealing import seal
 
 MAX_JOURNAL_AGE_S = 1800
@@ -31,7 +32,7 @@ class ParquetRunWriter:
         self._after_seal = after_seal
         self._live = directory.create(run)
         self._journal: Journal | None = None
-        self._load()
+        self._directory.consistently(self._load)
 
     def append(self, delivery: Delivery) -> RunEvidence:
         journal = self._open_journal()
@@ -44,11 +45,7 @@ class ParquetRunWriter:
 
     def refresh(self) -> RunEvidence:
         journal = self._open_journal()
-        manifest = self._directory.manifest()
-        if manifest.revision != self._revision:  # upkeep has been here, perhaps another process's
-            totals = self._directory.totals(manifest)
-            self._sealed = replace(self._sealed, totals=totals, removed=manifest.removed)
-            self._revision = manifest.revision
+        self._directory.consistently(self._follow_upkeep)
         return self._stored(journal)
 
     def finish(self) -> RunEvidence:
@@ -62,7 +59,7 @@ class ParquetRunWriter:
     def _open_journal(self) -> Journal:
         if self._journal is None or self._is_due(self._journal):
             self._seal(RunState.RUNNING)
-            return self._load()
+            return self._directory.consistently(self._load)
         return self._journal
 
     def _is_due(self, journal: Journal) -> bool:
@@ -79,8 +76,12 @@ class ParquetRunWriter:
             self._journal.close()
             self._journal = None
 
-    def _load(self) -> Journal:
-        manifest = self._directory.manifest()
+    def _follow_upkeep(self, manifest: Manifest, _crashed: bool) -> None:
+        if manifest.revision != self._revision:
+            self._sealed = replace(self._sealed, totals=self._directory.totals(manifest), removed=manifest.removed)
+            self._revision = manifest.revision
+
+    def _load(self, manifest: Manifest, _crashed: bool) -> Journal:
         self._sealed = self._directory.read(manifest, crashed=False)
         self._revision = manifest.revision
         self._unsealed = rollups.Accumulator(rollups.TOTALS)
