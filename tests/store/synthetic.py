@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import numpy as np
@@ -12,8 +12,9 @@ from crucible._native.core.digest import fingerprint
 from crucible._native.core.vocabulary import RATIO_SCALE, ROLLUP_WINDOW_S, Kind, Measure, Result
 from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS, ROLLUPS, Batch
 from crucible.model import rollups
-from crucible.model.evidence import Delivery
+from crucible.model.evidence import Delivery, Removed, RunEvidence, RunState
 from crucible.model.run import RunRecord, Semantics, TargetRecord
+from crucible.model.summary import summarize
 
 KEY = bytes(range(16))
 OPERATION = "GET /orders/{id}"
@@ -91,7 +92,11 @@ def counted(*rows, at_s=None, names=(), queue_pressure=0.0):
 
 def delivery(sequence, batch):
     detail = pa.table(batch.comparisons), pa.table(batch.observations)
-    return Delivery(sequence, *detail, rollups.windowed(batch.rollups), {}, batch.queue_pressure)
+    return Delivery(sequence, *detail, as_pumped(batch), {}, batch.queue_pressure)
+
+
+def as_pumped(batch):
+    return rollups.TimedOperations(targets=2).limit(rollups.windowed(batch.rollups))
 
 
 class Traffic:
@@ -171,3 +176,31 @@ class Traffic:
             tally(Measure.MEASURE_LATENCY_RATIO, 1, bucket(copied * RATIO_SCALE // served)),
         )
         return Batch(comparisons, observations, counts.combine_chunks().to_batches()[0], self.names, 0.0)
+
+
+def store_run(store, run, batches, finish=True):
+    """Without `finish`, returns the writer of a run that is still live."""
+    writer = store.create_run(run)
+    for sequence, batch in enumerate(batches, 1):
+        writer.append(delivery(sequence, batch))
+    if finish:
+        writer.finish()
+        writer.close()
+    return writer
+
+
+def summary_of(run, *batches, state=RunState.ENDED, duration_s=10, removed=None):
+    """With live names, and without a store."""
+    totals = [rollups.without_time(as_pumped(batch)) for batch in (counted(), *batches)]
+    names = {code: name for batch in batches for code, name in batch.names.items()}
+    end = run.started_at + timedelta(seconds=duration_s)
+    evidence = RunEvidence(run, state, end, pa.concat_tables(totals), names, removed or Removed(), 0, 0)
+    return summarize(evidence, end)
+
+
+def files_in(directory):
+    return [path for path in directory.rglob("*") if path.is_file()]
+
+
+def bytes_in(directory):
+    return sum(path.stat().st_size for path in files_in(directory))
