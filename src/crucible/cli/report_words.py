@@ -36,6 +36,7 @@ WHY = {
     "raced_write": Why("a write came between the two reads"),
     "cleared_on_reread": Why("the difference was gone on a second read"),
     "throttled": Why("production turned it away because of load"),
+    "run_ended": Why("still in progress when the run ended"),
     "timeout": Why("no reply in time", "--timeout"),
     "server_error": Why("it reported an error of its own"),
     "unresolved": Why("its host name did not resolve"),
