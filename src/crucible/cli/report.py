@@ -97,6 +97,13 @@ def _differences(contender: pb.TargetSummary) -> list[RenderableType]:
     return _titled(f"Where {printable(contender.name)} differs", body)
 
 
+def _place(difference: pb.Difference) -> str:
+    """One cell, so that a long line wraps between the parts and a path can still be copied whole."""
+    return "  ".join(
+        filter(None, (printable(difference.operation), printable(difference.path), kind_in_words(difference)))
+    )
+
+
 def _hints(contenders: Iterable[pb.TargetSummary]) -> Iterator[str]:
     shown = []
     for contender in contenders:
@@ -192,13 +199,9 @@ def _bullets(lines: Iterable[str]) -> list[RenderableType]:
     return _grid([("-", line) for line in lines], gap=1)
 
 
-def _grid(rows: Iterable[tuple[str, ...]], gap: int = 2) -> list[RenderableType]:
+def _grid(rows: Iterable[tuple[str, str]], gap: int = 2) -> list[RenderableType]:
     """A narrow column on the left, then text that wraps. Nothing, if there are no rows."""
-    grid = Table.grid(padding=(0, gap))
+    grid = Table.grid(Column(justify="right", no_wrap=True), Column(overflow="fold"), padding=(0, gap))
     for row in rows:
-        if not grid.columns:
-            grid.add_column(justify="right", no_wrap=True)
-            for _ in row[1:]:
-                grid.add_column(overflow="fold")
         grid.add_row(*map(Text, row))
     return [grid] if grid.rows else []

@@ -55,7 +55,7 @@ KINDS = {
     pb.KIND_VALUE: "different value",
     pb.KIND_TYPE: "different type",
     pb.KIND_MISSING: "missing",
-    pb.KIND_EXTRA: "not in production's reply",
+    pb.KIND_EXTRA: "extra",
     pb.KIND_LENGTH: "different length",
     pb.KIND_ORDER: "different order",
     pb.KIND_STATUS: "different status",
