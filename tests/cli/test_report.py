@@ -124,6 +124,12 @@ def test_differences_and_reasons_come_in_words_with_their_flags():
     assert "crucible pin" not in text
 
 
+def test_a_long_path_can_be_copied_whole():
+    operation, path = "GET /api/v2/customers/{id}/orders/{id}", "$.items[*].shipping.address.postal_code"
+    difference = result(Measure.MEASURE_DIFFERENCE, 1, Kind.KIND_VALUE, operation=operation, path=path)
+    assert path in render(final_report(judged(difference, names=(operation, path))))
+
+
 def test_fingerprints_come_with_the_way_to_name_them():
     assert "crucible pin" in prose(judged(result(Measure.MEASURE_DIFFERENCE, 1, Kind.KIND_VALUE, path=PATH), names=()))
 

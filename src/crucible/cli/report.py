@@ -90,8 +90,7 @@ def _targets(summary: pb.Summary) -> Table:
 
 def _differences(contender: pb.TargetSummary) -> list[RenderableType]:
     shown = contender.differences[:MAX_DIFFERENCES_SHOWN]
-    rows = [(f"{each.count:,}", printable(each.operation), printable(each.path), kind_in_words(each)) for each in shown]
-    body = _grid(rows)
+    body = _grid((f"{each.count:,}", _place(each)) for each in shown)
     if more := len(contender.differences) - len(shown) + contender.differences_omitted:
         body.append(Text(f"and in {plural(more, 'more place')}", "dim"))
     return _titled(f"Where {printable(contender.name)} differs", body)
