@@ -111,7 +111,7 @@ def test_differences_and_reasons_come_in_words_with_their_flags():
     summary = judged(
         result(Measure.MEASURE_MISMATCHED, 12),
         result(Measure.MEASURE_DIFFERENCE, 9, Kind.KIND_VALUE, path=PATH),
-        result(Measure.MEASURE_DIFFERENCE, 3, Kind.KIND_STATUS),
+        result(Measure.MEASURE_DIFFERENCE, 3, Kind.KIND_STATUS, path="status"),
         result(Measure.MEASURE_STATUS_CHANGE, 3, 200 << 16 | 500),
         result(Measure.MEASURE_NOT_COMPARED, 5, Reason.REASON_CREDENTIALS_WITHHELD),
         result(Measure.MEASURE_FAILED, 2, Outcome.OUTCOME_TIMEOUT),

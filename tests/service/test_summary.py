@@ -46,8 +46,8 @@ def test_the_books_balance(summary):
     assert [target.role for target in summary.targets] == [pb.ROLE_SERVING, pb.ROLE_CONTENDER, pb.ROLE_CONTENDER]
 
 
-def test_only_a_contender_that_mirrors_writes_has_write_gaps(summary):
-    assert [target.write_gaps for target in summary.targets] == [0, 4 + 3 + 1, 0]
+def test_gaps_in_reads_and_in_writes_are_counted_apart(summary):
+    assert [target.write_gaps for target in summary.targets] == [0, 1, 0]
     assert [target.read_gaps for target in summary.targets] == [0, 2 + 3 + 2, 2]
 
 
@@ -97,14 +97,14 @@ def test_differences_and_operations_are_ranked_and_bounded():
 
 def test_a_status_difference_carries_the_commonest_change_of_its_operation():
     batch = counted(
-        row(Measure.MEASURE_DIFFERENCE, 9, Kind.KIND_STATUS, target=1),
+        row(Measure.MEASURE_DIFFERENCE, 9, Kind.KIND_STATUS, target=1, path="status"),
         row(Measure.MEASURE_STATUS_CHANGE, 2, 200 << 16 | 404, target=1),
         row(Measure.MEASURE_STATUS_CHANGE, 7, 200 << 16 | 500, target=1),
         row(Measure.MEASURE_STATUS_CHANGE, 50, 200 << 16 | 503, target=1, operation="GET /"),
         row(Measure.MEASURE_STATUS_CHANGE, 50, 200 << 16 | 502, target=2),
     )
     [difference] = summary_of(make_run(("a", "b")), batch).targets[1].differences
-    assert (difference.path, difference.status_change) == ("", pb.StatusChange(serving=200, contender=500, count=7))
+    assert difference.status_change == pb.StatusChange(serving=200, contender=500, count=7)
 
 
 def test_names_past_the_limit_show_as_other():

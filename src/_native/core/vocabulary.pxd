@@ -102,7 +102,7 @@ cpdef enum Measure:
     MEASURE_FAILED = 14  # Outcome
     MEASURE_DIFFERENCE = 15  # Kind; the row's path is set
     MEASURE_STATUS_CHANGE = 16  # served status << 16 | contender's status
-    MEASURE_WRITE_MISSED = 17  # accepted writes that this contender is not known to have applied
+    MEASURE_WRITE_MISSED = 17  # writes that this mirroring contender is not known to have applied
     MEASURE_SENT_WITHOUT_CREDENTIALS = 18
     MEASURE_LATENCY_WINS = 19
     MEASURE_DISPATCH_LATENCY = 20  # histogram bucket, microseconds

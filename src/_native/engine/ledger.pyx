@@ -109,12 +109,14 @@ cdef class Ledger:
         (<Page>self.page).add(attempt.job.occurred_at_us, attempt.target, attempt.job.operation, measure, key, 0, 1)
 
     cdef void count_observation(self, const Attempt* attempt) noexcept nogil:
+        cdef size_t bucket
         cdef bint wrote = attempt.job.captured.unit.access == ACCESS_WRITE
         self.count(attempt, MEASURE_WRITE_OUTCOME if wrote else MEASURE_READ_OUTCOME, attempt.outcome)
         # Failing fast must not pass for being fast.
         if attempt.outcome == OUTCOME_SUCCESS:
             self.count(attempt, MEASURE_DISPATCH_LATENCY, bucket_of(attempt.dispatch_latency_us, self.bucket_bits))
-            self.count(attempt, MEASURE_TOTAL_LATENCY, bucket_of(attempt.total_latency_us, self.bucket_bits))
+            bucket = bucket_of(attempt.total_latency_us, self.bucket_bits)
+            (<Page>self.page).add(attempt.job.occurred_at_us, attempt.target, 0, MEASURE_TOTAL_LATENCY, bucket, 0, 1)
 
     cdef void count_result(self, const Attempt* attempt) noexcept nogil:
         """Counts a contender's attempt as exactly one of the five results."""

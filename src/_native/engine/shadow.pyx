@@ -9,13 +9,15 @@ from collections import Counter
 from crucible._native.engine.evidence import Batch
 
 cimport cython
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from crucible._native.core.clock cimport NS_PER_MS, NS_PER_US
 from crucible._native.core.ring cimport Ring
 from crucible._native.core.sampler cimport Sampler
 from crucible._native.core.span cimport Span
-from crucible._native.core.vocabulary cimport MAX_CONTENDERS, MEASURE_DROPPED
+from crucible._native.core.vocabulary cimport (
+    ACCESS_WRITE, MAX_CONTENDERS, MEASURE_DROPPED, MEASURE_SKIPPED_WRITES, MEASURE_WRITE_MISSED, Measure,
+)
 from crucible._native.engine.inlet cimport Inlet, Record
 from crucible._native.engine.job cimport Job
 from crucible._native.engine.lane cimport Lane
@@ -124,7 +126,7 @@ cdef class Shadow(Reactor):
         for inlet in self.inlets:
             totals.update((<Inlet>inlet).totals())
         for (measure, key), amount in (totals - self.reported).items():
-            full.add(now_us, 0, 0, measure, key, 0, amount)
+            self.count_unaccepted(full, now_us, measure, key, amount)
         self.reported = totals
         return Batch(
             full.comparisons.to_arrow(),
@@ -133,6 +135,17 @@ cdef class Shadow(Reactor):
             full.new_names(),
             self.ring.used_bytes() / <double>self.ring.capacity,
         )
+
+    cdef void count_unaccepted(
+        self, Page page, uint64_t now_us, Measure measure, uint32_t key, uint64_t amount
+    ) noexcept nogil:
+        """A write that was skipped or dropped is one that each mirror has missed."""
+        cdef size_t index
+        page.add(now_us, 0, 0, measure, key, 0, amount)
+        if measure == MEASURE_SKIPPED_WRITES or (measure == MEASURE_DROPPED and key == ACCESS_WRITE):
+            for index in range(self.lane_count):
+                if (<Lane>self.lanes[index]).mirrors_writes:
+                    page.add(now_us, index + 1, 0, MEASURE_WRITE_MISSED, 0, 0, amount)
 
     cdef bint has_work(self) noexcept nogil:
         return self.ring.peek().data != NULL
@@ -148,9 +161,11 @@ cdef class Shadow(Reactor):
         cdef Job* job = self.referee.open_job(record, self.wall_offset_ns)
         cdef size_t index
         cdef uint64_t now_us
+        cdef uint32_t access
         if job == NULL:
             now_us = (self.now_ns + self.wall_offset_ns) // NS_PER_US
-            (<Page>self.ledger.page).add(now_us, 0, 0, MEASURE_DROPPED, (<Record*>record.data).unit.access, 0, 1)
+            access = (<Record*>record.data).unit.access
+            self.count_unaccepted(<Page>self.ledger.page, now_us, MEASURE_DROPPED, access, 1)
             return
         for index in range(self.lane_count):
             (<Lane>self.lanes[index]).admit(&job.attempts[index + 1])

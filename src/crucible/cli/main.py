@@ -1,5 +1,6 @@
 """The entry point. Whatever an operator can put right ends as one line on stderr, with no traceback."""
 
+import os
 import re
 import sys
 from importlib.metadata import version
@@ -31,6 +32,8 @@ def first_leaf(error: BaseException) -> BaseException:
 
 
 def main() -> None:
+    # Arrow's own allocator keeps tens of megabytes that it no longer uses. It reads this when it is first imported.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         status = app(standalone_mode=False)
     except* (CrucibleError, typer.TyperException) as group:

@@ -98,9 +98,8 @@ def _differences(contender: pb.TargetSummary) -> list[RenderableType]:
 
 def _place(difference: pb.Difference) -> str:
     """One cell, so that a long line wraps between the parts and a path can still be copied whole."""
-    return "  ".join(
-        filter(None, (printable(difference.operation), printable(difference.path), kind_in_words(difference)))
-    )
+    path = "" if difference.kind == pb.KIND_STATUS else printable(difference.path)
+    return "  ".join(filter(None, (printable(difference.operation), path, kind_in_words(difference))))
 
 
 def _hints(contenders: Iterable[pb.TargetSummary]) -> Iterator[str]:

@@ -33,7 +33,6 @@ PERCENTILES = (50, 95, 99)
 
 NOT_ATTEMPTED = {Outcome.OUTCOME_SKIP, Outcome.OUTCOME_LANE_FULL, Outcome.OUTCOME_STALE, Outcome.OUTCOME_ABANDONED}
 NOT_A_GAP = {Outcome.OUTCOME_SUCCESS, Outcome.OUTCOME_SERVER_ERROR, Outcome.OUTCOME_SKIP}
-PATHLESS = {Kind.KIND_STATUS, Kind.KIND_BODY}
 
 Histograms = defaultdict[tuple[int, ...], Histogram]
 
@@ -143,15 +142,14 @@ def _target(
         llm=pb.LlmUsage(),
     )
     if target != SERVING:
-        summary.MergeFrom(_standing(books, target, record.mirror_writes))
+        summary.MergeFrom(_standing(books, target))
     return summary
 
 
-def _standing(books: Books, contender: int, mirror_writes: bool) -> pb.TargetSummary:
+def _standing(books: Books, contender: int) -> pb.TargetSummary:
     """The fields that only a contender has."""
     dropped = books.by_key(Measure.MEASURE_DROPPED)
     unanswered_reads = _total_without(books.by_key(Measure.MEASURE_READ_OUTCOME, contender), NOT_A_GAP)
-    unsent_writes = books.total(Measure.MEASURE_SKIPPED_WRITES) + dropped[Access.ACCESS_WRITE]
     return pb.TargetSummary(
         **books.results(contender),  # type: ignore[arg-type]
         pending=books.pending(contender),
@@ -162,7 +160,7 @@ def _standing(books: Books, contender: int, mirror_writes: bool) -> pb.TargetSum
         failed_reasons=_labelled(Outcome, books.by_key(Measure.MEASURE_FAILED, contender)),
         sent_without_credentials=books.total(Measure.MEASURE_SENT_WITHOUT_CREDENTIALS, contender),
         read_gaps=dropped[Access.ACCESS_READ] + unanswered_reads,
-        write_gaps=unsent_writes + books.total(Measure.MEASURE_WRITE_MISSED, contender) if mirror_writes else 0,
+        write_gaps=books.total(Measure.MEASURE_WRITE_MISSED, contender),
     )
 
 
@@ -186,7 +184,7 @@ def _add_differences(summary: pb.Summary, counters: pa.Table, names: Mapping[int
             target.differences.add(
                 operation=display_name(names, count.operation),
                 kind=Kind(count.key).name,
-                path="" if count.key in PATHLESS and not count.path else display_name(names, count.path),
+                path=display_name(names, count.path),
                 count=count.amount,
                 status_change=_commonest(own_changes, count.operation) if count.key == Kind.KIND_STATUS else None,
             )

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crucible._native.wire.fields.rules import canonical_path
-from crucible.model.errors import CrucibleError, InvalidArgumentError, as_invalid_argument
+from crucible.model.errors import CrucibleError, InvalidArgumentError
 from crucible.model.evidence import RunState, RunStatus, by_fingerprint
+from crucible.model.names import spelled_as_reported
 from crucible.model.run import RunRecord
 from crucible.model.summary import summarize
 from crucible.store.parquet import ParquetStore
@@ -25,9 +25,8 @@ def stored_summary(data_dir: Path, run: str | None) -> Summary:
 def pin_names(data_dir: Path, run: str | None, names: Sequence[str]) -> list[str]:
     """Stores the operator's names for operations and paths. Returns those that match no evidence so far."""
     store, record = _open_run(data_dir, run)
-    with as_invalid_argument():
-        spelled = {name: canonical_path(name) if name.startswith("$") else name for name in names}
-        pinned = by_fingerprint(record, spelled.values())
+    spelled = {name: spelled_as_reported(name) for name in names}
+    pinned = by_fingerprint(record, spelled.values())
     store.pin(record.run_uuid, pinned)
     totals = store.read(record.run_uuid).totals
     seen = {pinned.get(code) for column in ("operation", "path") for code in totals[column].unique().to_pylist()}
