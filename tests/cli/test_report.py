@@ -22,7 +22,7 @@ def prose(summary):
     return " ".join(render(final_report(summary)).split())
 
 
-def judged(*rows, accepted=1000, names=(OPERATION, PATH), run=None, **options):
+def judged(*rows, accepted=1000, names=(OPERATION, PATH, "status"), run=None, **options):
     return summary_of(
         run or make_run(), counted(row(Measure.MEASURE_ACCEPTED, accepted), *rows, names=names), **options
     )
