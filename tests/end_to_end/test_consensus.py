@@ -2,10 +2,9 @@
 
 import time
 
-import pyarrow.parquet as pq
 import pytest
 
-from crucible._native.core.vocabulary import Consensus
+from crucible.store.analytics import connect
 from tests.support.http import HttpServer, ask, ask_all, json_reply, reply
 from tests.support.process import Comparison
 from tests.support.summaries import results, results_of, target
@@ -47,8 +46,8 @@ RACES = {
 
 
 def stored_rows(data_dir, table):
-    files = [file for file in data_dir.rglob("*.parquet") if table in str(file.relative_to(data_dir))]
-    return [row for file in files for row in pq.read_table(file).to_pylist()]
+    view = {"comparisons": "endpoint_comparisons", "observations": "endpoint_comparison_target_observations"}[table]
+    return connect(data_dir).sql(f"FROM analytics.{view} ORDER BY comparison_id").to_arrow_table().to_pylist()
 
 
 def run_cases(directory, cases):
@@ -76,7 +75,7 @@ def votes(tmp_path_factory):
 def test_consensus_needs_a_strict_majority_of_the_expected_targets(votes, name):
     row = votes[1][name]
     _, consensus, expected, observed = VOTES[name]
-    assert Consensus(row["consensus"]) == Consensus[f"CONSENSUS_{consensus.upper()}"]
+    assert row["consensus"] == consensus
     assert (row["expected_targets"], row["observed_targets"]) == (expected, observed)
 
 
@@ -93,7 +92,7 @@ def test_contenders_that_outvote_production_are_still_judged_against_it(votes):
 def test_the_latency_winner_is_the_fastest_success_inside_the_consensus(tmp_path):
     summary, rows = run_cases(tmp_path, RACES)
     assert {name: row["latency_winner"] for name, row in rows.items()} == {
-        name: race[1] for name, race in RACES.items()
+        name: ("serving", *CONTENDERS, None)[race[1]] for name, race in RACES.items()
     }
     assert [found.latency_wins for found in summary.targets] == [1, 1, 1, 1]
 
@@ -108,7 +107,7 @@ def test_waiting_in_a_lane_counts_towards_total_latency_and_not_dispatch(serve, 
     crucible = compare(serve(A).url, serve({"/slow": slow(A), "/queued": A}).url, "--concurrency=1")
     ask_all(crucible.address, ["GET /slow", "GET /queued"])
     crucible.stop(sent=2)
-    first, queued = (row for row in stored_rows(crucible.data_dir, "observations") if row["target"] == 1)
+    first, queued = (row for row in stored_rows(crucible.data_dir, "observations") if row["target"] == "rewrite")
     assert first["dispatch_latency_us"] >= SLOW_S * 1e6
     assert queued["queue_delay_us"] > first["queue_delay_us"]
     for row in (first, queued):
@@ -120,7 +119,9 @@ def test_equal_replies_cannot_be_linked_across_comparisons(serve, compare):
     ask_all(crucible.address, ["GET /"] * 20)
     crucible.stop(sent=20)
     rows = stored_rows(crucible.data_dir, "observations")
-    served, same, other = ([row["digest"] for row in rows if row["target"] == position] for position in range(3))
+    served, same, other = (
+        [row["digest"] for row in rows if row["target"] == name] for name in ("serving", "same", "other")
+    )
     assert served == same
     assert len({*served, *other}) == 40
 

@@ -30,6 +30,10 @@ cpdef enum Reason:
     REASON_CLEARED_ON_REREAD = 19
     REASON_THROTTLED = 20  # production turned it away because of load
     REASON_RUN_ENDED = 21  # before production had answered
+    REASON_ADMINISTRATIVE = 22  # it concerns the server or the session, not the data
+    REASON_NONDETERMINISTIC = 23  # two servers with the same data may answer it differently
+    REASON_NOT_APPLIED = 24  # production did not carry it out
+    REASON_SCRIPT_MISSING = 25  # the contender has not been given the script
 
 
 # How one target's part in a comparison ended.
@@ -48,6 +52,7 @@ cpdef enum Outcome:
     OUTCOME_ABANDONED = 11  # still waiting when the run ended
     OUTCOME_ADDRESS_REFUSED = 12  # the name now leads to production or to the interlay
     OUTCOME_CERTIFICATE_REJECTED = 13
+    OUTCOME_LOGIN_REFUSED = 14  # or the session's database or protocol version
 
 
 # How a contender's answer stands against the served reply.
@@ -108,6 +113,8 @@ cpdef enum Measure:
     MEASURE_DISPATCH_LATENCY = 20  # histogram bucket, microseconds
     MEASURE_TOTAL_LATENCY = 21  # histogram bucket, microseconds
     MEASURE_LATENCY_RATIO = 22  # histogram bucket, contender over serving, times RATIO_SCALE
+    MEASURE_LOOKUP = 23  # reads by key: 0 for a miss, 1 for a hit
+    MEASURE_UNKNOWN_ORDER = 24  # mirrored writes that overlapped another client's write to the same thing
 
 
 cpdef enum:

@@ -2,9 +2,8 @@
 from crucible._native.core.digest cimport same_digest
 from crucible._native.core.vocabulary cimport (
     CONSENSUS_AGREED, CONSENSUS_INCOMPLETE, CONSENSUS_NO_CONSENSUS, CONSENSUS_OBSERVED, CONSENSUS_PARTIAL, OUTCOME_SKIP,
-    OUTCOME_SUCCESS,
 )
-from crucible._native.engine.job cimport Attempt
+from crucible._native.engine.job cimport Attempt, is_timed
 
 
 cdef inline bint agree(const Attempt* left, const Attempt* right) noexcept nogil:
@@ -42,7 +41,7 @@ cdef Standing standing_of(const Job* job, bint compares_content) noexcept nogil:
             return standing
     for target in range(job.target_count):
         attempt = &job.attempts[target]
-        if attempt.outcome != OUTCOME_SUCCESS:
+        if not is_timed(attempt):
             continue
         if agree(majority, attempt) if compares_content else attempt.status == job.served.status:
             if fastest == NULL or attempt.dispatch_latency_us < fastest.dispatch_latency_us:

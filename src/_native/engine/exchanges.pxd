@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from crucible._native.core.buffer cimport Buffer, buffer_size
 from crucible._native.core.span cimport Span
@@ -12,16 +12,15 @@ cdef struct Exchange:
     Unit unit
     uint64_t began_at_ns
     uint64_t sent_at_ns  # when the last of the request went to the serving endpoint; 0 until then
-    size_t context_bytes
-    size_t kept_bytes  # its context and request, in `Exchanges.requests`
+    size_t kept_bytes  # of its request, in `Exchanges.requests`
     uint8_t capturing  # a run has seen it and has yet to count it
     uint8_t marks_write  # the write clock has it as in flight
-    uint8_t overlapped_a_write
     uint8_t requested  # the request is complete
     uint8_t answered
 
 
 cdef struct Exchanges:
+    uint32_t session  # tells this session's writes from those of others
     Buffer queue  # of Exchange, oldest first
     Buffer requests
     Buffer reply  # to the oldest
@@ -29,13 +28,14 @@ cdef struct Exchanges:
     uint64_t held_back_ns  # how long that reply has waited for a slow client
 
 
-cdef Exchange* exchanges_begin(
-    Exchanges* open, Inlet inlet, const Unit* unit, Span context, uint64_t now_ns
-) noexcept nogil
-cdef void exchanges_request(Exchanges* open, Inlet inlet, Span piece, bint ended) noexcept nogil
+cdef Exchange* exchanges_begin(Exchanges* open, Inlet inlet, const Unit* unit, uint64_t now_ns) noexcept nogil
+cdef void exchanges_request(Exchanges* open, Inlet inlet, Span piece, bint ended, uint64_t now_ns) noexcept nogil
 cdef void exchanges_sent(Exchanges* open, uint64_t sent_at_ns) noexcept nogil
 cdef void exchanges_unsend(Exchanges* open) noexcept nogil
-cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, bint ended, uint64_t arrived_at_ns) noexcept nogil
+cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, uint64_t arrived_at_ns) noexcept nogil
+cdef void exchanges_answer(
+    Exchanges* open, Inlet inlet, Span last_piece, Span context, uint64_t arrived_at_ns
+) noexcept nogil
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil
 cdef void exchanges_free(Exchanges* open) noexcept nogil

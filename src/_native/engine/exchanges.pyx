@@ -12,7 +12,7 @@ from crucible._native.core.buffer cimport (
 from crucible._native.core.clock cimport NS_PER_US, elapsed, monotonic_ns
 from crucible._native.core.span cimport span
 from crucible._native.core.vocabulary cimport (
-    ACCESS_WRITE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY, REASON_WRITE,
+    ACCESS_WRITE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY,
 )
 from crucible._native.engine.inlet cimport Record
 
@@ -47,8 +47,6 @@ cdef bint may_keep(Exchanges* open, Inlet inlet, Exchange* exchange, size_t size
     """Whether the exchange is still to be compared once one of its messages has `size` bytes."""
     if exchange.unit.skip != REASON_NONE:
         skip(open, inlet, exchange, exchange.unit.skip)
-    elif exchange.unit.access == ACCESS_WRITE and not inlet.takes_writes:
-        skip(open, inlet, exchange, REASON_WRITE)  # A transaction can turn out to be a write after it began.
     elif size > inlet.capture_limit_bytes:
         skip(open, inlet, exchange, REASON_TOO_LARGE)
     return exchange.capturing
@@ -63,22 +61,31 @@ cdef bint keep(Exchanges* open, Inlet inlet, Exchange* exchange, Buffer* into, S
     return False
 
 
-cdef void end_write(Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
+cdef inline void decide(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
+    exchange.began_at_ns = now_ns
+    if exchange.unit.access == ACCESS_WRITE and not exchange.answered:
+        exchange.marks_write = True
+        inlet.writes.began(&exchange.unit, open.session)
+    if exchange.capturing and not inlet.admit(&exchange.unit):
+        stop_capturing(open, inlet, exchange)
+
+
+cdef inline void end_write(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
     if exchange.marks_write:
         exchange.marks_write = False
-        inlet.writes.ended(&exchange.unit, now_ns)
+        inlet.writes.ended(&exchange.unit, open.session, now_ns)
 
 
-cdef void retire(Exchanges* open) noexcept nogil:
+cdef inline void retire(Exchanges* open) noexcept nogil:
     cdef Exchange* exchange = oldest(open)
     if exchange.requested and exchange.answered:
         buffer_consume(&open.queue, sizeof(Exchange))
         open.reply_began_at_ns = open.held_back_ns = 0
+        if buffer_size(&open.queue) == 0:
+            buffer_recycle(&open.queue, KEPT_CAPACITY)
 
 
-cdef Exchange* exchanges_begin(
-    Exchanges* open, Inlet inlet, const Unit* unit, Span context, uint64_t now_ns
-) noexcept nogil:
+cdef Exchange* exchanges_begin(Exchanges* open, Inlet inlet, const Unit* unit, uint64_t now_ns) noexcept nogil:
     """NULL when memory has run out."""
     if not buffer_reserve(&open.queue, sizeof(Exchange)):
         return NULL
@@ -86,21 +93,17 @@ cdef Exchange* exchanges_begin(
     cdef Exchange* exchange = newest(open)
     memset(exchange, 0, sizeof(Exchange))
     exchange.unit = unit[0]
-    exchange.began_at_ns = now_ns
-    if inlet is None:
-        return exchange
-    if unit.access == ACCESS_WRITE:
-        exchange.marks_write = True
-        inlet.writes.began(unit)
-    exchange.capturing = inlet.admit(unit)
-    if exchange.capturing and context.size and keep(open, inlet, exchange, &open.requests, context):
-        exchange.context_bytes = exchange.kept_bytes = context.size
+    exchange.capturing = inlet is not None
+    if exchange.capturing and not unit.undecided:
+        decide(open, inlet, exchange, now_ns)
     return exchange
 
 
-cdef void exchanges_request(Exchanges* open, Inlet inlet, Span piece, bint ended) noexcept nogil:
+cdef void exchanges_request(Exchanges* open, Inlet inlet, Span piece, bint ended, uint64_t now_ns) noexcept nogil:
     """More of the newest request."""
     cdef Exchange* exchange = newest(open)
+    if ended and exchange.unit.undecided and inlet is not None:
+        decide(open, inlet, exchange, now_ns)
     if exchange.capturing and may_keep(open, inlet, exchange, exchange.kept_bytes + piece.size):
         if keep(open, inlet, exchange, &open.requests, piece):
             exchange.kept_bytes += piece.size
@@ -126,7 +129,9 @@ cdef void exchanges_unsend(Exchanges* open) noexcept nogil:
         oldest(open)[index].sent_at_ns = 0
 
 
-cdef void offer(Exchanges* open, Inlet inlet, Exchange* exchange, Span reply, uint64_t arrived_at_ns) noexcept nogil:
+cdef void offer(
+    Exchanges* open, Inlet inlet, Exchange* exchange, Span context, Span reply, uint64_t arrived_at_ns
+) noexcept nogil:
     cdef Record record
     cdef uint64_t latency_ns = max(
         elapsed(exchange.sent_at_ns + open.held_back_ns, arrived_at_ns),
@@ -136,33 +141,38 @@ cdef void offer(Exchanges* open, Inlet inlet, Exchange* exchange, Span reply, ui
     record.began_at_ns = exchange.began_at_ns
     record.captured_at_ns = arrived_at_ns
     record.latency_us = min(latency_ns // NS_PER_US, <uint64_t>UINT32_MAX)
-    record.context_bytes = exchange.context_bytes
-    record.request_bytes = exchange.kept_bytes - exchange.context_bytes
-    record.overlapped_a_write = exchange.overlapped_a_write
-    inlet.offer(&record, span(buffer_view(&open.requests).data, exchange.kept_bytes), reply)
+    record.context_bytes = context.size
+    record.request_bytes = exchange.kept_bytes
+    record.overlapped_a_write = inlet.writes.overlapped(&exchange.unit, open.session, exchange.began_at_ns)
+    inlet.offer(&record, context, span(buffer_view(&open.requests).data, exchange.kept_bytes), reply)
     stop_capturing(open, inlet, exchange)
 
 
-cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, bint ended, uint64_t arrived_at_ns) noexcept nogil:
-    """More of the oldest reply."""
+cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, uint64_t arrived_at_ns) noexcept nogil:
+    """More of the oldest reply, but not the last of it."""
     cdef Exchange* exchange = oldest(open)
     if open.reply_began_at_ns == 0:
         open.reply_began_at_ns = arrived_at_ns
-    if ended and inlet is not None:
-        exchange.overlapped_a_write = inlet.writes.overlapped(
-            &exchange.unit, exchange.began_at_ns, exchange.marks_write
-        )
-        end_write(inlet, exchange, arrived_at_ns)
     if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + piece.size):
-        if ended and exchange.sent_at_ns == 0:
+        keep(open, inlet, exchange, &open.reply, piece)
+
+
+cdef void exchanges_answer(
+    Exchanges* open, Inlet inlet, Span last_piece, Span context, uint64_t arrived_at_ns
+) noexcept nogil:
+    cdef Exchange* exchange = oldest(open)
+    if open.reply_began_at_ns == 0:
+        open.reply_began_at_ns = arrived_at_ns
+    end_write(open, inlet, exchange, arrived_at_ns)
+    if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + last_piece.size):
+        if exchange.sent_at_ns == 0:
             skip(open, inlet, exchange, REASON_UNSENT_BODY)
-        elif ended and buffer_size(&open.reply) == 0:
-            offer(open, inlet, exchange, piece, arrived_at_ns)
-        elif keep(open, inlet, exchange, &open.reply, piece) and ended:
-            offer(open, inlet, exchange, buffer_view(&open.reply), arrived_at_ns)
-    if ended:
-        exchange.answered = True
-        retire(open)
+        elif buffer_size(&open.reply) == 0:
+            offer(open, inlet, exchange, context, last_piece, arrived_at_ns)
+        elif keep(open, inlet, exchange, &open.reply, last_piece):
+            offer(open, inlet, exchange, context, buffer_view(&open.reply), arrived_at_ns)
+    exchange.answered = True
+    retire(open)
 
 
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil:
@@ -171,7 +181,7 @@ cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcep
     while exchange != NULL:
         if exchange.capturing:
             skip(open, inlet, exchange, reason)
-        end_write(inlet, exchange, monotonic_ns())
+        end_write(open, inlet, exchange, monotonic_ns())
         exchange.answered = True
         if not exchange.requested:
             return

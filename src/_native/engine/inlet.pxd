@@ -40,6 +40,6 @@ cdef class Inlet:
     cdef bint admit(self, const Unit* unit) noexcept nogil
     cdef void skip(self, const Unit* unit, Reason reason) noexcept nogil
     cdef void drop(self, const Unit* unit) noexcept nogil
-    cdef void offer(self, const Record* record, Span context_and_request, Span reply) noexcept nogil
+    cdef void offer(self, const Record* record, Span context, Span request, Span reply) noexcept nogil
     cdef void flush(self) noexcept nogil
     cdef dict totals(self)

@@ -18,6 +18,12 @@ cdef inline void bump(uint64_t* counter) noexcept nogil:
     atomic_store(counter, counter[0] + 1, RELAXED)
 
 
+cdef inline uint8_t* put(uint8_t* room, Span part) noexcept nogil:
+    if part.size:
+        memcpy(room, part.data, part.size)
+    return room + part.size
+
+
 @cython.final
 cdef class Inlet:
     cdef bint admit(self, const Unit* unit) noexcept nogil:
@@ -39,16 +45,14 @@ cdef class Inlet:
     cdef void drop(self, const Unit* unit) noexcept nogil:
         bump(&self.dropped[<int>unit.access])
 
-    cdef void offer(self, const Record* record, Span context_and_request, Span reply) noexcept nogil:
-        cdef size_t size = sizeof(Record) + context_and_request.size + reply.size
+    cdef void offer(self, const Record* record, Span context, Span request, Span reply) noexcept nogil:
+        cdef size_t size = sizeof(Record) + context.size + request.size + reply.size
         cdef uint8_t* room = self.ring.reserve(size)
         if room == NULL:
             self.drop(&record.unit)
             return
         memcpy(room, record, sizeof(Record))
-        memcpy(room + sizeof(Record), context_and_request.data, context_and_request.size)
-        if reply.size:
-            memcpy(room + sizeof(Record) + context_and_request.size, reply.data, reply.size)
+        put(put(put(room + sizeof(Record), context), request), reply)
         self.ring.commit(room, size)
         self.owes_wake_up = True
 

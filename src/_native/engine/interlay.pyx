@@ -67,7 +67,7 @@ cdef bint is_busy(Session* session) noexcept nogil:
     """Whether it has work that will end by itself, which a tunnel or an endless stream does not."""
     cdef Exchange* exchange = oldest(&session.open)
     if session.mode == PAIRING:
-        return exchange == NULL or not exchange.unit.open_ended
+        return exchange == NULL or not (exchange.unit.open_ended and exchange.requested)
     return session.mode == CLOSING and has_backlog(&session.client)
 
 
@@ -174,8 +174,10 @@ cdef class ServeLoop(Relay):
     cdef void check_timeouts(self, Session* session) noexcept nogil:
         cdef uint64_t quiet_ns = elapsed(session.active_at_ns, self.now_ns)
         cdef Exchange* exchange = oldest(&session.open)
+        # When a session that holds state should end is for its server to say.
+        cdef bint is_kept = self.wire.stateful and session.mode != CLOSING
         if has_backlog(&session.client) or session.client.phase != OPEN:
-            if quiet_ns > self.client_timeout_ns:
+            if quiet_ns > self.client_timeout_ns and not (is_kept and session.client.phase == OPEN):
                 session_finish(session, REASON_CLIENT_GONE, True)
         elif session.mode == CLOSING:
             if quiet_ns > <uint64_t>LINGER_MS * NS_PER_MS:
@@ -188,7 +190,7 @@ cdef class ServeLoop(Relay):
             if (session.client.ended or session.upstream.ended) and quiet_ns > self.client_timeout_ns:
                 session_close(session, REASON_CLIENT_GONE)
         elif session_is_idle(session):
-            if quiet_ns > self.idle_timeout_ns:
+            if quiet_ns > self.idle_timeout_ns and not is_kept:
                 session_close(session, REASON_CLIENT_GONE)
         elif is_clients_turn(exchange) and not has_backlog(&session.upstream):
             if quiet_ns > self.client_timeout_ns:

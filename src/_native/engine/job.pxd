@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from crucible._native.core.digest cimport Digest, Key
-from crucible._native.core.vocabulary cimport Outcome, Reason, Result
+from crucible._native.core.vocabulary cimport OUTCOME_SUCCESS, Outcome, Reason, Result
 from crucible._native.wire.fields.compare cimport MAX_DIFFERENCES
 from crucible._native.wire.protocol cimport Answer, Captured, Unit
 
@@ -29,6 +29,9 @@ cdef struct Attempt:
     uint8_t mirrored  # its contender is sent every write, in order
     uint8_t replied
     uint8_t rejected
+    uint8_t trivial
+    uint8_t looked_up
+    uint8_t prepares  # what is in flight for it only readies the connection
     uint8_t repeated
     uint8_t rereading
     uint8_t withheld_credentials
@@ -56,6 +59,11 @@ cdef struct Job:
 cdef struct Attempts:
     Attempt* first
     Attempt* last
+
+
+cdef inline bint is_timed(const Attempt* attempt) noexcept nogil:
+    """Neither failing fast nor waiting for data says how fast a target is."""
+    return attempt.outcome == OUTCOME_SUCCESS and not attempt.job.captured.unit.open_ended
 
 
 cdef inline void push_back(Attempts* queue, Attempt* attempt) noexcept nogil:

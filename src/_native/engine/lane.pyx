@@ -18,6 +18,7 @@ from crucible._native.engine.job cimport pop_front, push_back, push_front
 from crucible._native.engine.referee cimport could_be_noise
 from crucible._native.net.reactor cimport Reactor
 from crucible._native.net.remote cimport Remote
+from crucible._native.wire.protocol cimport ONLY_PREPARES, WITHHELD_CREDENTIALS
 
 cdef enum:
     REREADS_PER_S = 20
@@ -97,16 +98,19 @@ cdef class Lane(Pool):
         cdef size_t[2] elsewhere = [self.in_flight[0], self.in_flight[1]]
         cdef uint64_t now_ns = monotonic_ns()
         cdef size_t count = 0
+        cdef int written = 0
         cdef Attempt* attempt
         buffer_clear(&self.outgoing)
-        while count < self.wire.batch_units and self.outgoing.end < MAX_BATCH_BYTES:
+        while count < self.wire.batch_units and self.outgoing.end < MAX_BATCH_BYTES and not written & ONLY_PREPARES:
             if not self.may_start(self.waiting.first, elsewhere):
                 break
             attempt = self.next_waiting()
             attempt.copy = attempt.job.captured.unit
-            attempt.withheld_credentials = self.plan.write_copy(
-                link.wire_state, &attempt.job.captured, &attempt.copy, &self.outgoing
+            written = self.plan.write_copy(
+                link.wire_state, &attempt.job.captured, &attempt.job.served, &attempt.copy, &self.outgoing
             )
+            attempt.withheld_credentials = written & WITHHELD_CREDENTIALS != 0
+            attempt.prepares = written & ONLY_PREPARES != 0
             attempt.due_at_ns = now_ns + self.timeout_ns + attempt.job.attempts[0].dispatch_latency_us * 1000ULL
             attempt.sent_at_ns = now_ns
             if not attempt.rereading:
@@ -124,7 +128,7 @@ cdef class Lane(Pool):
     cdef void dispatch(self) noexcept nogil:
         cdef Link* link
         while self.may_start(self.waiting.first, self.in_flight):
-            link = self.take_idle(self.waiting.first.repeated)
+            link = self.take_idle(self.waiting.first.repeated and not self.waiting.first.prepares)
             if link == NULL:
                 self.grow((self.waiting_count - 1) // self.wire.batch_units + 1)
                 return
@@ -150,6 +154,9 @@ cdef class Lane(Pool):
     cdef void replied(self, Attempt* attempt, Span reply, uint64_t arrived_at_ns) noexcept nogil:
         self.land(attempt)
         self.failing_since_ns = 0
+        if attempt.prepares:
+            self.wait_first(attempt)
+            return
         if attempt.rereading:
             self.referee.reexamine(attempt, reply)
             self.finish(attempt)

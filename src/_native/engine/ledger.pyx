@@ -18,10 +18,11 @@ from crucible._native.core.vocabulary cimport (
     MEASURE_FAILED, MEASURE_HIDDEN_BY_RULES, MEASURE_LATENCY_RATIO, MEASURE_LATENCY_WINS, MEASURE_MATCHED,
     MEASURE_MISMATCHED, MEASURE_NOT_COMPARED, MEASURE_READ_OUTCOME, MEASURE_SENT_WITHOUT_CREDENTIALS,
     MEASURE_STATUS_CHANGE, MEASURE_TOTAL_LATENCY, MEASURE_TRIVIAL, MEASURE_UNSTABLE, MEASURE_WRITE_MISSED,
-    MEASURE_WRITE_OUTCOME, OUTCOME_SUCCESS, RATIO_SCALE, RESULT_FAILED, RESULT_MATCHED, RESULT_MISMATCHED,
-    RESULT_UNSTABLE, ROLLUP_DIGITS, ROLLUP_WINDOW_S,
+    MEASURE_WRITE_OUTCOME, RATIO_SCALE, RESULT_FAILED, RESULT_MATCHED, RESULT_MISMATCHED,
+    MEASURE_LOOKUP, MEASURE_UNKNOWN_ORDER, RESULT_UNSTABLE, ROLLUP_DIGITS, ROLLUP_WINDOW_S,
 )
 from crucible._native.engine.consensus cimport Standing, standing_of
+from crucible._native.engine.job cimport is_timed
 
 cdef enum:
     MAX_OBSERVATIONS = 500000  # on one page
@@ -112,8 +113,9 @@ cdef class Ledger:
         cdef size_t bucket
         cdef bint wrote = attempt.job.captured.unit.access == ACCESS_WRITE
         self.count(attempt, MEASURE_WRITE_OUTCOME if wrote else MEASURE_READ_OUTCOME, attempt.outcome)
-        # Failing fast must not pass for being fast.
-        if attempt.outcome == OUTCOME_SUCCESS:
+        if attempt.looked_up:
+            self.count(attempt, MEASURE_LOOKUP, not attempt.trivial)
+        if is_timed(attempt):
             self.count(attempt, MEASURE_DISPATCH_LATENCY, bucket_of(attempt.dispatch_latency_us, self.bucket_bits))
             bucket = bucket_of(attempt.total_latency_us, self.bucket_bits)
             (<Page>self.page).add(attempt.job.occurred_at_us, attempt.target, 0, MEASURE_TOTAL_LATENCY, bucket, 0, 1)
@@ -138,7 +140,7 @@ cdef class Ledger:
                     job.occurred_at_us, attempt.target, job.operation, MEASURE_DIFFERENCE,
                     attempt.difference_kinds[index], attempt.difference_paths[index], 1,
                 )
-            if attempt.difference_kinds[0] == KIND_STATUS:
+            if attempt.difference_kinds[0] == KIND_STATUS and attempt.status != served.status:
                 self.count(attempt, MEASURE_STATUS_CHANGE, <uint32_t>served.status << 16 | attempt.status)
         elif attempt.result == RESULT_FAILED:
             self.count(attempt, MEASURE_FAILED, attempt.outcome)
@@ -151,8 +153,10 @@ cdef class Ledger:
         if attempt.mirrored and job.captured.unit.access == ACCESS_WRITE:
             if not attempt.replied or (attempt.rejected and not job.served.rejected):
                 self.count(attempt, MEASURE_WRITE_MISSED, 0)
+            if job.overlapped_a_write:
+                self.count(attempt, MEASURE_UNKNOWN_ORDER, 0)
         # Two latencies are a pair only if both sides did the same job.
-        if attempt.outcome == OUTCOME_SUCCESS and attempt.status == served.status:
+        if is_timed(attempt) and attempt.status == served.status and attempt.trivial == served.trivial:
             ratio = (attempt.dispatch_latency_us + 1ULL) * RATIO_SCALE // (served.dispatch_latency_us + 1ULL)
             self.count(attempt, MEASURE_LATENCY_RATIO, bucket_of(min(ratio, <uint64_t>UINT32_MAX), self.bucket_bits))
 

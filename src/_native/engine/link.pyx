@@ -12,14 +12,15 @@ from crucible._native.core.clock cimport NS_PER_MS, NS_PER_S, elapsed
 from crucible._native.core.memory cimport allocate_zeroed, release
 from crucible._native.core.span cimport skip, span
 from crucible._native.core.vocabulary cimport (
-    OUTCOME_CONNECTION_LOST, OUTCOME_LANE_FULL, OUTCOME_PROTOCOL_ERROR, OUTCOME_SUCCESS, OUTCOME_TIMEOUT,
+    OUTCOME_CONNECTION_LOST, OUTCOME_LANE_FULL, OUTCOME_LOGIN_REFUSED, OUTCOME_PROTOCOL_ERROR, OUTCOME_SUCCESS,
+    OUTCOME_TIMEOUT,
 )
 from crucible._native.engine.job cimport pop_front
 from crucible._native.net.connection cimport (
     FAILED, OPEN, connection_advance, connection_arrival_ns, connection_close, connection_dial,
     connection_give_up_address, connection_receive, connection_send, has_backlog, has_input, is_outdated,
 )
-from crucible._native.wire.protocol cimport ASIDE, CLOSES, ENDED, REFUSED, TUNNEL, UNPAIRED
+from crucible._native.wire.protocol cimport ASIDE, CLOSES, ENDED, LOGIN_REFUSED, REFUSED, TUNNEL, UNPAIRED
 
 cdef enum:
     MAX_OPENING = 4  # at once, which a small listen backlog can take
@@ -192,6 +193,7 @@ cdef class Pool:
         cdef Attempt* attempt
         cdef size_t consumed
         cdef int found
+        cdef bint refused_login
         while link.scanned_bytes < buffer_size(&link.replies):
             attempt = link.in_flight.first
             rest = buffer_view(&link.replies)
@@ -200,7 +202,8 @@ cdef class Pool:
             found = self.wire.scan_reply(link.wire_state, &rest, NULL if attempt == NULL else &attempt.copy)
             consumed -= rest.size
             if found & (REFUSED | TUNNEL | UNPAIRED):
-                self.retire(link, OUTCOME_PROTOCOL_ERROR)
+                refused_login = attempt != NULL and attempt.copy.refusal == LOGIN_REFUSED
+                self.retire(link, OUTCOME_LOGIN_REFUSED if refused_login else OUTCOME_PROTOCOL_ERROR)
                 return
             if found & ASIDE:
                 memmove(<uint8_t*>rest.data - consumed, rest.data, rest.size)

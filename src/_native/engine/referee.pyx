@@ -15,11 +15,12 @@ from crucible._native.core.digest cimport Digest, Hasher, hasher_field, hasher_f
 from crucible._native.core.memory cimport allocate, release
 from crucible._native.core.span cimport equal, literal, skip, take
 from crucible._native.core.vocabulary cimport (
-    KIND_BODY, KIND_STATUS, MEASURE_ACCEPTED, OUTCOME_SERVER_ERROR, REASON_CLEARED_ON_REREAD,
+    ACCESS_READ, KIND_BODY, KIND_STATUS, MEASURE_ACCEPTED, OUTCOME_SERVER_ERROR, REASON_CLEARED_ON_REREAD,
     REASON_CREDENTIALS_WITHHELD, REASON_NONE, REASON_RACED_WRITE, REASON_TOO_COMPLEX, REASON_UNAUTHORIZED,
     REASON_UNDECODABLE, RESULT_MATCHED, RESULT_MISMATCHED, RESULT_NOT_COMPARED, RESULT_UNSTABLE,
 )
 from crucible._native.engine.inlet cimport Record
+from crucible._native.engine.races cimport NO_SESSION
 from crucible._native.wire.fields.compare cimport Differences
 from crucible._native.wire.protocol cimport Captured
 
@@ -52,6 +53,8 @@ cdef inline void note_answer(Attempt* attempt, const Answer* answer, size_t repl
     attempt.outcome = answer.outcome
     attempt.status = answer.status
     attempt.rejected = answer.rejected
+    attempt.trivial = answer.trivial
+    attempt.looked_up = answer.looked_up
     attempt.result_count = answer.result_count
     attempt.reply_bytes = reply_bytes
 
@@ -103,9 +106,10 @@ cdef class Referee:
         captured.unit = header.unit
         captured.context = take(&record, header.context_bytes)
         captured.request = take(&record, header.request_bytes)
+        memset(&served, 0, sizeof(Answer))
         if not self.reader.read(0, &captured, record, &served):
             return NULL
-        if self.comparer is None:
+        if self.comparer is None and captured.unit.access == ACCESS_READ:  # A write's copy may be made from its answer.
             served.envelope.size = served.coding.size = served.body.size = 0
         cdef size_t size = (
             fixed_bytes + captured.context.size + captured.request.size
@@ -151,22 +155,25 @@ cdef class Referee:
         """Sets the attempt's result from the contender's reply."""
         cdef Job* job = attempt.job
         cdef Answer answer
+        memset(&answer, 0, sizeof(Answer))
         cdef bint readable = self.reader.read(attempt.target, &job.captured, reply, &answer)
         note_answer(attempt, &answer, reply.size)
         if not readable:
             set_aside(attempt, REASON_TOO_COMPLEX)
         elif attempt.copy.skip == REASON_UNAUTHORIZED and attempt.withheld_credentials:
             set_aside(attempt, REASON_CREDENTIALS_WITHHELD)
+        elif answer.doubt != REASON_NONE:
+            set_aside(attempt, answer.doubt)
         elif self.comparer is not None:
             self.compare(attempt, answer)
-        elif answer.status == job.served.status and answer.outcome == job.served.outcome:
+        elif answer.status == job.served.status and answer.rejected == job.served.rejected:
             match(attempt)
         else:
             self.note_difference(attempt, KIND_STATUS, literal("status"))
         # A contender that is sent every write in order has seen later writes only after this request.
         if could_be_noise(attempt) and (
             job.overlapped_a_write
-            or (not attempt.mirrored and self.writes.overlapped(&job.captured.unit, job.began_at_ns, False))
+            or (not attempt.mirrored and self.writes.overlapped(&job.captured.unit, NO_SESSION, job.began_at_ns))
         ):
             attempt.result = RESULT_UNSTABLE
             attempt.reason = REASON_RACED_WRITE
@@ -212,8 +219,9 @@ cdef class Referee:
         cdef Differences differences
         cdef size_t index
         cdef bint same_content = equal(served.coding, answer.coding) and equal(served.body, answer.body)
-        cdef bint walked = self.reader.walk(served, self.served_tree, &doubt)
-        if not (walked and self.reader.walk(answer, self.contender_tree, &doubt)):
+        cdef const Captured* captured = &attempt.job.captured
+        cdef bint walked = self.reader.walk(captured, served, self.served_tree, &doubt)
+        if not (walked and self.reader.walk(captured, answer, self.contender_tree, &doubt)):
             set_aside(attempt, REASON_TOO_COMPLEX)
             return
         self.comparer.compare(self.served_tree, self.contender_tree, attempt.job.key, &differences)

@@ -16,10 +16,11 @@ from crucible._native.core.vocabulary cimport (
     REASON_SERVING_FAILED, REASON_TUNNEL,
 )
 from crucible._native.engine.exchanges cimport (
-    Exchange, being_answered, being_requested, exchange_count, exchanges_abandon, exchanges_begin, exchanges_free,
-    exchanges_reply, exchanges_request, exchanges_sent, exchanges_unsend, newest, oldest,
+    Exchange, being_answered, being_requested, exchange_count, exchanges_abandon, exchanges_answer, exchanges_begin,
+    exchanges_free, exchanges_reply, exchanges_request, exchanges_sent, exchanges_unsend, newest, oldest,
 )
 from crucible._native.engine.inlet cimport Inlet
+from crucible._native.libs.compiler cimport RELAXED, atomic_add
 from crucible._native.net.connection cimport (
     CLOSED, FAILED, HANDSHAKING, OPEN, connection_advance, connection_arrival_ns, connection_close, connection_dial,
     connection_receive, connection_send, connection_shut, has_backlog, has_input, is_outdated,
@@ -31,10 +32,12 @@ from crucible._native.wire.protocol cimport (
 )
 
 cdef enum:
-    MAX_UNITS_IN_FLIGHT = 65536
+    MAX_UNITS_IN_FLIGHT = 262144
     MAX_UNSEATED = 64
     MAX_REPEAT_BYTES = 65536
     KEPT_CAPACITY = 4096  # by an idle session
+
+cdef uint64_t sessions_made = 0
 
 
 cdef class Relay(Reactor):
@@ -56,6 +59,7 @@ cdef Session* session_new(Relay relay) noexcept nogil:
             release(session)
             return NULL
         relay.unseated_count += 1
+    session.open.session = atomic_add(&sessions_made, 2, RELAXED) | 1  # Odd, and so never NO_SESSION.
     session.task.run = run
     session.relay = <void*>relay
     session.active_at_ns = relay.now_ns
@@ -147,9 +151,14 @@ cdef inline bint takes_requests(const Session* session) noexcept nogil:
     cdef Exchange* exchange = newest(&session.open)
     if session.refusal != NOT_REFUSED:
         return False
-    if exchange == NULL or not exchange.requested:
-        return True
-    return not exchange.unit.exclusive and exchange_count(&session.open) < MAX_UNITS_IN_FLIGHT
+    return exchange == NULL or not exchange.requested or not exchange.unit.exclusive
+
+
+cdef void stop_pairing(Relay relay, Session* session, Mode mode, Reason reason) noexcept nogil:
+    session.mode = max(session.mode, mode)
+    exchanges_abandon(&session.open, <Inlet>relay.inlet, reason)
+    connection_send(&session.client, buffer_view(&session.unframed_reply))
+    buffer_free(&session.unframed_reply)
 
 
 cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcept nogil:
@@ -159,12 +168,13 @@ cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcep
         session.may_repeat = session.upstream_has_answered and not relay.wire.stateful
         buffer_recycle(&session.repeat, KEPT_CAPACITY)
     session.may_repeat &= unit.repeatable
-    if exchanges_begin(&session.open, <Inlet>relay.inlet, unit, relay.wire.context(session.wire_state), relay.now_ns):
-        if session.mode == FORWARDING:
-            exchanges_abandon(&session.open, <Inlet>relay.inlet, REASON_NOT_UNDERSTOOD)
-        return True
-    relay.outgoing.failed = True
-    return False
+    if exchanges_begin(&session.open, <Inlet>relay.inlet, unit, relay.now_ns) == NULL:
+        relay.outgoing.failed = True
+        return False
+    # Waiting instead would deadlock a client that writes its whole pipeline before it reads.
+    if session.mode == FORWARDING or exchange_count(&session.open) > MAX_UNITS_IN_FLIGHT:
+        stop_pairing(relay, session, FORWARDING, REASON_NOT_UNDERSTOOD)
+    return True
 
 
 cdef void frame_requests(Relay relay, Session* session, Span* input) noexcept nogil:
@@ -197,7 +207,11 @@ cdef void frame_requests(Relay relay, Session* session, Span* input) noexcept no
             relay.plan.forward(piece, &relay.outgoing)
         else:
             return
-        exchanges_request(&session.open, <Inlet>relay.inlet, piece, found & ENDED)
+        if found & (TUNNEL | UNPAIRED):
+            stop_pairing(relay, session, TUNNELLING if found & TUNNEL else FORWARDING, REASON_NOT_UNDERSTOOD)
+        exchanges_request(&session.open, <Inlet>relay.inlet, piece, found & (ENDED | TUNNEL), relay.now_ns)
+        if found & TUNNEL:
+            buffer_append(&relay.outgoing, take(input, input.size))
 
 
 cdef void send_upstream(Relay relay, Session* session, Span data) noexcept nogil:
@@ -241,6 +255,11 @@ cdef void relay_requests(Relay relay, Session* session) noexcept nogil:
     keep_unframed(&session.unframed_request, input)
 
 
+cdef inline void answer(Relay relay, Session* session, Span last_piece) noexcept nogil:
+    cdef Span context = relay.wire.context(session.wire_state)
+    exchanges_answer(&session.open, <Inlet>relay.inlet, last_piece, context, session.replied_at_ns)
+
+
 cdef int frame_replies(Relay relay, Session* session, Span* input) noexcept nogil:
     """Consumes all that may be forwarded. Returns the last scan's flags."""
     cdef Exchange* exchange
@@ -263,8 +282,10 @@ cdef int frame_replies(Relay relay, Session* session, Span* input) noexcept nogi
             break
         if found == 0 and piece.size == 0:
             break
-        if not found & ASIDE:
-            exchanges_reply(&session.open, <Inlet>relay.inlet, piece, found & ENDED, session.replied_at_ns)
+        if found & ENDED:
+            answer(relay, session, piece)
+        elif not found & ASIDE:
+            exchanges_reply(&session.open, <Inlet>relay.inlet, piece, session.replied_at_ns)
     return found
 
 
@@ -300,7 +321,7 @@ cdef void upstream_ended(Relay relay, Session* session) noexcept nogil:
     elif relay.wire.reply_ends_at_close(session.wire_state) and not was_reset:
         # After the client's own close, the serving endpoint may have cut the reply short, and nothing would show it.
         if not session.upstream.shut:
-            exchanges_reply(&session.open, <Inlet>relay.inlet, span(NULL, 0), True, session.replied_at_ns)
+            answer(relay, session, span(NULL, 0))
         session_close(session, reason)
     elif exchange_count(&session.open) == 0 and not relay.wire.stateful:
         forget_upstream(session)

@@ -54,6 +54,7 @@ cdef class Shadow(Reactor):
     cdef tuple lane_owners
     cdef void* lanes[MAX_CONTENDERS]
     cdef size_t lane_count
+    cdef size_t rounds  # turns that had new work
     cdef uint64_t next_check_ns
     cdef double sample_ratio
     cdef size_t capture_limit_bytes
@@ -185,12 +186,13 @@ cdef class Shadow(Reactor):
         cdef size_t index, held = 0
         cdef void* lane
         cdef bint is_check_due = self.now_ns >= self.next_check_ns
+        self.rounds += self.has_work()
         self.take_records()
         if is_check_due:
             self.next_check_ns = self.now_ns + <uint64_t>BUSY_CHECK_INTERVAL_MS * NS_PER_MS
         # Going first is an advantage when contenders share a machine, so the lanes take turns.
         for index in range(self.lane_count):
-            lane = self.lanes[(self.referee.jobs_opened + index) % self.lane_count]
+            lane = self.lanes[(self.rounds + index) % self.lane_count]
             if is_check_due:
                 (<Lane>lane).check_deadlines()
             (<Lane>lane).dispatch()

@@ -21,7 +21,7 @@ cdef class Wire:
         return False
 
     cdef Span context(self, void* state) noexcept nogil:
-        """The session's state as the unit that has just begun finds it: its database, say, or its user."""
+        """The session's state as the unit that has just been answered found it: its database, say, or its user."""
         return span(NULL, 0)
 
     cdef void write_refusal(self, Refusal refusal, const Unit* unit, Buffer* out) noexcept nogil:
@@ -38,14 +38,15 @@ cdef class Plan:
         """Writes the bytes that began a unit as the serving endpoint must get them."""
         buffer_append(out, opening)
 
-    cdef bint write_copy(self, void* state, const Captured* captured, Unit* copy, Buffer* out) noexcept nogil:
+    cdef int write_copy(
+        self, void* state, const Captured* captured, const Answer* served, Unit* copy, Buffer* out
+    ) noexcept nogil:
         """Writes a contender's copy, after whatever brings its connection from `state` to the captured context.
 
-        `copy` starts as the captured unit, and is what the reply will be scanned with. Returns whether any of the
-        client's credentials were left out.
+        `copy` starts as the captured unit, and is what the reply will be scanned with.
         """
         buffer_append(out, captured.request)
-        return False
+        return 0
 
 
 cdef class Reader:
@@ -55,13 +56,14 @@ cdef class Reader:
         """Writes a short name in UTF-8, shared by requests of one shape."""
 
     cdef bint read(self, size_t target, const Captured* captured, Span reply, Answer* answer) noexcept nogil:
-        """May rearrange `reply` in place. The answer lasts until the next read. False when out of memory."""
+        """May rearrange `reply` in place. `answer` starts as zeroes, and lasts until the next read. False when out of
+        memory."""
         return False
 
     cdef Reason decode(self, Answer* answer, Buffer* room, size_t limit) noexcept nogil:
         """Undoes the answer's coding into `room`, or says why not and leaves the answer as it was."""
         return REASON_NONE
 
-    cdef bint walk(self, const Answer* answer, FieldTree tree, Reason* doubt) noexcept nogil:
+    cdef bint walk(self, const Captured* captured, const Answer* answer, FieldTree tree, Reason* doubt) noexcept nogil:
         """Fills the tree. A body too complex to walk goes in as bytes, and sets `doubt`. False when out of memory."""
         return False

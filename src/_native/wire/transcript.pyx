@@ -42,6 +42,14 @@ cdef class Entry:
         return Captured(self.unit, span_of(self.context), span_of(self.request))
 
 
+cdef Answer answer_of(Reader reader, const Captured* captured, bytearray reply):
+    cdef Answer answer
+    memset(&answer, 0, sizeof(Answer))
+    if not reader.read(0, captured, span(<char*>reply, len(reply)), &answer):
+        raise MemoryError
+    return answer
+
+
 @cython.final
 cdef class Transcript:
     cdef Wire wire
@@ -90,7 +98,6 @@ cdef class Transcript:
             if not self.goes_on(found, piece):
                 break
             if found & BEGAN:
-                entry.context = to_bytes(self.wire.context(self.state))
                 self.entries.append(entry)
             if not found & ASIDE:
                 entry.request += to_bytes(piece)
@@ -112,6 +119,7 @@ cdef class Transcript:
                 entry.reply += to_bytes(piece)
                 entry.answered = found & ENDED != 0
                 entry.closes = found & CLOSES != 0
+                entry.context = to_bytes(self.wire.context(self.state))
                 self.answered_count += entry.answered
         self.unframed_reply = to_bytes(rest)
 
@@ -119,22 +127,21 @@ cdef class Transcript:
     def reply_ends_at_close(self):
         return self.wire.reply_ends_at_close(self.state)
 
-    def copy(self, Entry entry not None, Plan plan not None):
-        """What a contender would be sent for a complete entry."""
+    def copy(self, Entry entry not None, Plan plan not None, Reader reader not None):
+        """What a contender would next be sent for a complete entry."""
         cdef Captured captured = entry.captured()
         cdef Unit copy = entry.unit
+        cdef bytearray reply = bytearray(entry.reply)
+        cdef Answer served = answer_of(reader, &captured, reply)
         buffer_clear(&self.out)
-        plan.write_copy(self.contender_state, &captured, &copy, &self.out)
+        plan.write_copy(self.contender_state, &captured, &served, &copy, &self.out)
         return to_bytes(buffer_view(&self.out))
 
     def read(self, Entry entry not None, Reader reader not None):
         """What would be compared of a complete entry's reply."""
         cdef Captured captured = entry.captured()
-        cdef Answer answer
         cdef bytearray reply = bytearray(entry.reply)
-        memset(&answer, 0, sizeof(Answer))
-        if not reader.read(0, &captured, span(<char*>reply, len(reply)), &answer):
-            raise MemoryError
+        cdef Answer answer = answer_of(reader, &captured, reply)
         buffer_clear(&self.out)
         reader.name_operation(&captured, &answer, &self.out)
         operation = to_bytes(buffer_view(&self.out)).decode()

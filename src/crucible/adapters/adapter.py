@@ -18,10 +18,11 @@ class DispatchPlan:
     version: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Serving:
     wire: Wire
     plan: DispatchPlan
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Comparing:
     """One for each contender."""
     reader: Reader
     declared_names: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 class Adapter(Protocol):
@@ -43,6 +45,7 @@ class Adapter(Protocol):
 
     def endpoint(self, name: str, url: EndpointUrl, *, serves: bool) -> Endpoint: ...
 
-    def serving(self, interlay: InterlaySpec) -> Serving: ...
+    async def serving(self, interlay: InterlaySpec) -> Serving:
+        """This and `comparing` may ask the endpoints about themselves. Their addresses have been approved."""
 
-    def comparing(self, interlay: InterlaySpec, arena: Arena) -> Comparing: ...
+    async def comparing(self, interlay: InterlaySpec, serving: Serving, arena: Arena) -> Comparing: ...

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from crucible.adapters.adapter import Adapter
 from crucible.adapters.http.adapter import HttpAdapter
+from crucible.adapters.redis.adapter import RedisAdapter
 from crucible.adapters.urls import split_url
 from crucible.model.endpoint import Endpoint
 
-ADAPTERS: tuple[Adapter, ...] = (HttpAdapter(),)
+ADAPTERS: tuple[Adapter, ...] = (HttpAdapter(), RedisAdapter())
 
 
 def adapter_for(endpoint: Endpoint) -> Adapter:

@@ -64,7 +64,9 @@ def unix_address(path: str) -> UnixAddress:
 def split_url(text: str, default_ports: Mapping[str, int], ca_file: Path | None) -> EndpointUrl:
     text = text.strip()
     scheme = text.partition("://")[0].lower()
-    require(scheme in default_ports, f"the URL must start with {' or '.join(f'{name}://' for name in default_ports)}")
+    require(
+        scheme in default_ports, f"the URL must start with one of {', '.join(f'{name}://' for name in default_ports)}"
+    )
     require(text.isprintable() and " " not in text, "the URL has a space or a control character; percent-encode it")
     try:
         parts = urlsplit(text)

@@ -45,7 +45,7 @@ async def compare(
     with as_a_server() as signals:
         async with open_interlay(spec) as interlay, open_run(interlay, arena, store) as run:
             interlay.start()
-            announce(interlay, run.locators)
+            announce(interlay, run.locators, run.warnings)
             async with live_table(run):
                 await until(interlay, signals)
                 await drain(signals, interlay.drain, run.drain)

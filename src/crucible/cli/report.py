@@ -64,7 +64,8 @@ def _traffic(summary: pb.Summary) -> Text:
 
 def _targets(summary: pb.Summary) -> Table:
     counts = {"matched": "", "differed": "red", "failed": "red", "unjudged": "yellow"}
-    headers = ("agree", *counts, "p50", "p95", "p99")
+    shows_hits = any(target.lookups for target in summary.targets)
+    headers = ("agree", *counts, *["hits"] * shows_hits, "p50", "p95", "p99")
     table = Table(
         Column("", overflow="fold"),
         *(Column(header, justify="right", no_wrap=True) for header in headers),
@@ -75,6 +76,8 @@ def _targets(summary: pb.Summary) -> Table:
     for target in summary.targets:
         timing = target.dispatch_latency_us
         cells = [Text(latency(value) if timing.count else "-") for value in (timing.p50, timing.p95, timing.p99)]
+        if shows_hits:
+            cells.insert(0, Text(share(round(target.hit_rate * target.lookups), target.lookups)))
         if target.role == pb.ROLE_SERVING:
             table.add_row(Text("production"), *[Text()] * (1 + len(counts)), *cells)
             continue
@@ -161,6 +164,9 @@ def _gaps(summary: pb.Summary) -> Iterator[str]:
         name = printable(contender.name)
         if contender.write_gaps:
             yield f"{name} may have missed {plural(contender.write_gaps, 'write')}: reconcile its data."
+        if contender.writes_in_unknown_order:
+            writes = plural(contender.writes_in_unknown_order, "write")
+            yield f"{name} got {writes} whose order on production is unknown, so its data may differ."
         if contender.pending:
             yield f"{name} has yet to answer {plural(contender.pending, 'copy', 'copies')}."
 

@@ -37,6 +37,11 @@ WHY = {
     "cleared_on_reread": Why("the difference was gone on a second read"),
     "throttled": Why("production turned it away because of load"),
     "run_ended": Why("still in progress when the run ended"),
+    "administrative": Why("about the server or the session, not the data"),
+    "nondeterministic": Why("two servers with the same data may answer differently"),
+    "not_applied": Why("production did not carry it out"),
+    "script_missing": Why("it has not been given the script"),
+    "login_refused": Why("it refused the login, the database or the protocol version"),
     "timeout": Why("no reply in time", "--timeout"),
     "server_error": Why("it reported an error of its own"),
     "unresolved": Why("its host name did not resolve"),
@@ -69,6 +74,8 @@ def why(reason: str) -> Why:
 
 
 def kind_in_words(difference: pb.Difference) -> str:
+    if difference.kind == pb.KIND_STATUS and difference.path == "error":
+        return "an error on one side, or another error"
     if not difference.HasField("status_change"):
         return KINDS.get(difference.kind, "different")
     change = difference.status_change

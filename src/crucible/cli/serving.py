@@ -29,7 +29,9 @@ def as_a_server() -> Iterator[Signals]:
         yield signals
 
 
-def announce(interlay: Interlay, contenders: Sequence[Locator] = ()) -> None:
+def announce(interlay: Interlay, contenders: Sequence[Locator] = (), warnings: Sequence[str] = ()) -> None:
+    for warning in (*interlay.serving.warnings, *warnings):
+        say(f"warning: {warning}")
     for locator in (interlay.locator, *contenders):
         if not locator.addresses:
             say(f"warning: the host of {locator.endpoint.url} does not resolve; it will be looked up again")

@@ -116,6 +116,7 @@ def _target(
     reads = books.by_key(Measure.MEASURE_READ_OUTCOME, target)
     writes = books.by_key(Measure.MEASURE_WRITE_OUTCOME, target)
     outcomes = reads + writes
+    lookups = books.by_key(Measure.MEASURE_LOOKUP, target)
     attempts = _total_without(outcomes, NOT_ATTEMPTED)
     successes, timeouts = outcomes[Outcome.OUTCOME_SUCCESS], outcomes[Outcome.OUTCOME_TIMEOUT]
     summary = pb.TargetSummary(
@@ -140,6 +141,8 @@ def _target(
         latency_ratio=_ratio(histograms[target, Measure.MEASURE_LATENCY_RATIO]),
         latency_wins=books.total(Measure.MEASURE_LATENCY_WINS, target),
         llm=pb.LlmUsage(),
+        lookups=lookups.total(),
+        hit_rate=lookups[1] / max(lookups.total(), 1),
     )
     if target != SERVING:
         summary.MergeFrom(_standing(books, target))
@@ -159,6 +162,7 @@ def _standing(books: Books, contender: int) -> pb.TargetSummary:
         not_compared_reasons=_labelled(Reason, books.by_key(Measure.MEASURE_NOT_COMPARED, contender)),
         failed_reasons=_labelled(Outcome, books.by_key(Measure.MEASURE_FAILED, contender)),
         sent_without_credentials=books.total(Measure.MEASURE_SENT_WITHOUT_CREDENTIALS, contender),
+        writes_in_unknown_order=books.total(Measure.MEASURE_UNKNOWN_ORDER, contender),
         read_gaps=dropped[Access.ACCESS_READ] + unanswered_reads,
         write_gaps=books.total(Measure.MEASURE_WRITE_MISSED, contender),
     )

@@ -1,6 +1,7 @@
 """A running interlay: its listening address, its serve threads, and where its serving endpoint is."""
 
 import resource
+import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from crucible._native.engine.inlet import Inlet
 from crucible._native.engine.interlay import ServeLoop
 from crucible._native.engine.seats import Seats
 from crucible._native.net.tls import Tls
+from crucible.adapters.adapter import Serving
 from crucible.adapters.registry import adapter_for
 from crucible.model.endpoint import Address, TcpAddress, UnixAddress
 from crucible.model.errors import as_invalid_argument
@@ -26,17 +28,21 @@ DESCRIPTORS_PER_CLIENT = 2 / 0.75
 
 
 class Interlay:
-    def __init__(self, spec: InterlaySpec, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        spec: InterlaySpec,
+        listeners: Sequence[socket.socket],
+        locator: Locator,
+        serving: Serving,
+        cleanup: ExitStack,
+    ) -> None:
         self.spec = spec
         self.adapter = adapter_for(spec.serving)
-        self.serving = self.adapter.serving(spec)
-        self.locator = Locator(spec.serving, self._objection)
+        self.serving = serving
+        self.locator = locator
+        self.bound: SocketAddress = listeners[0].getsockname()
         with as_invalid_argument():
             tls = Tls.accepting(spec.certificate.chain_file, spec.certificate.key_file) if spec.certificate else None
-        listeners = [cleanup.enter_context(listener) for listener in open_listeners(spec.listen, spec.threads)]
-        self.bound: SocketAddress = listeners[0].getsockname()
-        if isinstance(spec.listen, UnixAddress):
-            cleanup.callback(Path(spec.listen.path).unlink, missing_ok=True)
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         seats = Seats(min(spec.max_connections, int(descriptors / DESCRIPTORS_PER_CLIENT)))
         self._loops: list[ServeLoop] = []
@@ -85,18 +91,23 @@ class Interlay:
             while any(loop.busy_sessions() for loop in self._loops):
                 await trio.sleep(DRAIN_POLL_S)
 
-    def _objection(self, addresses: Sequence[SocketAddress]) -> str | None:
-        if self.is_at(addresses):
-            return f"the serving endpoint {self.spec.serving.url} is this interlay's own address"
-        return None
-
 
 @asynccontextmanager
 async def open_interlay(spec: InterlaySpec) -> AsyncIterator[Interlay]:
+    def objection(addresses: Sequence[SocketAddress]) -> str | None:
+        if lead_to_one_server([bound], addresses):
+            return f"the serving endpoint {spec.serving.url} is this interlay's own address"
+        return None
+
     with ExitStack() as cleanup:
-        interlay = Interlay(spec, cleanup)
-        await interlay.locator.look_up()
-        interlay.locator.approve()
+        listeners = [cleanup.enter_context(listener) for listener in open_listeners(spec.listen, spec.threads)]
+        bound = listeners[0].getsockname()
+        if isinstance(spec.listen, UnixAddress):
+            cleanup.callback(Path(spec.listen.path).unlink, missing_ok=True)
+        locator = Locator(spec.serving, objection)
+        await locator.look_up()
+        locator.approve()
+        interlay = Interlay(spec, listeners, locator, await adapter_for(spec.serving).serving(spec), cleanup)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(interlay.locator.follow)
             yield interlay

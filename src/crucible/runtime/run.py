@@ -34,11 +34,14 @@ DEFAULT_ORGANIZATION = UUID(int=0)
 
 
 class Run:
-    def __init__(self, interlay: Interlay, shadow: Shadow, pump: Pump, locators: Sequence[Locator]) -> None:
+    def __init__(
+        self, interlay: Interlay, shadow: Shadow, pump: Pump, locators: Sequence[Locator], warnings: Sequence[str]
+    ) -> None:
         self._interlay = interlay
         self._shadow = shadow
         self._pump = pump
         self.locators = locators
+        self.warnings = warnings
 
     def summary(self) -> Summary:
         """Also once the run is over."""
@@ -57,7 +60,7 @@ async def open_run(interlay: Interlay, arena: Arena, store: EvidenceStore) -> As
     """What a contender has not answered when this exits is counted as abandoned."""
     locators = await _locate_contenders(interlay, arena)
     with as_invalid_argument():
-        comparing = interlay.adapter.comparing(interlay.spec, arena)
+        comparing = await interlay.adapter.comparing(interlay.spec, interlay.serving, arena)
         record = _record(interlay, arena, comparing)
         shadow = _shadow(interlay, arena, comparing, locators, record)
     async with open_pump(store, record, shadow.take_batch) as pump, trio.open_nursery() as nursery:
@@ -67,7 +70,7 @@ async def open_run(interlay: Interlay, arena: Arena, store: EvidenceStore) -> As
         shadow.start("shadow", background=True)
         try:
             interlay.attach(partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES // interlay.spec.threads))
-            yield Run(interlay, shadow, pump, locators)
+            yield Run(interlay, shadow, pump, locators, comparing.warnings)
         finally:
             interlay.locator.rivals = []
             interlay.detach()

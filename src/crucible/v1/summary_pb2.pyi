@@ -152,7 +152,7 @@ class Traffic(_message.Message):
     def __init__(self, seen: _Optional[int] = ..., accepted: _Optional[int] = ..., dropped: _Optional[int] = ..., skipped: _Optional[_Mapping[str, int]] = ..., skipped_reads: _Optional[int] = ..., skipped_writes: _Optional[int] = ..., accepted_writes: _Optional[int] = ..., dropped_writes: _Optional[int] = ..., incomplete_comparisons: _Optional[int] = ...) -> None: ...
 
 class TargetSummary(_message.Message):
-    __slots__ = ("name", "role", "endpoint_uuid", "address", "dispatch_plan", "dispatch_plan_version", "mirror_writes", "forward_credentials", "matched", "trivial", "hidden_by_rules", "mismatched", "unstable", "not_compared", "failed", "pending", "unstable_reasons", "not_compared_reasons", "failed_reasons", "sent_without_credentials", "read_attempts", "read_successes", "write_attempts", "write_successes", "timeouts", "errors", "availability", "throughput_per_s", "read_gaps", "write_gaps", "dispatch_latency_us", "total_latency_us", "latency_ratio", "latency_wins", "differences", "differences_omitted", "llm")
+    __slots__ = ("name", "role", "endpoint_uuid", "address", "dispatch_plan", "dispatch_plan_version", "mirror_writes", "forward_credentials", "matched", "trivial", "hidden_by_rules", "mismatched", "unstable", "not_compared", "failed", "pending", "unstable_reasons", "not_compared_reasons", "failed_reasons", "sent_without_credentials", "read_attempts", "read_successes", "write_attempts", "write_successes", "timeouts", "errors", "availability", "throughput_per_s", "read_gaps", "write_gaps", "dispatch_latency_us", "total_latency_us", "latency_ratio", "latency_wins", "differences", "differences_omitted", "llm", "writes_in_unknown_order", "lookups", "hit_rate")
     class UnstableReasonsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -211,6 +211,9 @@ class TargetSummary(_message.Message):
     DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
     DIFFERENCES_OMITTED_FIELD_NUMBER: _ClassVar[int]
     LLM_FIELD_NUMBER: _ClassVar[int]
+    WRITES_IN_UNKNOWN_ORDER_FIELD_NUMBER: _ClassVar[int]
+    LOOKUPS_FIELD_NUMBER: _ClassVar[int]
+    HIT_RATE_FIELD_NUMBER: _ClassVar[int]
     name: str
     role: Role
     endpoint_uuid: str
@@ -248,7 +251,10 @@ class TargetSummary(_message.Message):
     differences: _containers.RepeatedCompositeFieldContainer[Difference]
     differences_omitted: int
     llm: LlmUsage
-    def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[Role, str]] = ..., endpoint_uuid: _Optional[str] = ..., address: _Optional[str] = ..., dispatch_plan: _Optional[str] = ..., dispatch_plan_version: _Optional[int] = ..., mirror_writes: _Optional[bool] = ..., forward_credentials: _Optional[bool] = ..., matched: _Optional[int] = ..., trivial: _Optional[int] = ..., hidden_by_rules: _Optional[int] = ..., mismatched: _Optional[int] = ..., unstable: _Optional[int] = ..., not_compared: _Optional[int] = ..., failed: _Optional[int] = ..., pending: _Optional[int] = ..., unstable_reasons: _Optional[_Mapping[str, int]] = ..., not_compared_reasons: _Optional[_Mapping[str, int]] = ..., failed_reasons: _Optional[_Mapping[str, int]] = ..., sent_without_credentials: _Optional[int] = ..., read_attempts: _Optional[int] = ..., read_successes: _Optional[int] = ..., write_attempts: _Optional[int] = ..., write_successes: _Optional[int] = ..., timeouts: _Optional[int] = ..., errors: _Optional[int] = ..., availability: _Optional[float] = ..., throughput_per_s: _Optional[float] = ..., read_gaps: _Optional[int] = ..., write_gaps: _Optional[int] = ..., dispatch_latency_us: _Optional[_Union[Latency, _Mapping]] = ..., total_latency_us: _Optional[_Union[Latency, _Mapping]] = ..., latency_ratio: _Optional[_Union[LatencyRatio, _Mapping]] = ..., latency_wins: _Optional[int] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., differences_omitted: _Optional[int] = ..., llm: _Optional[_Union[LlmUsage, _Mapping]] = ...) -> None: ...
+    writes_in_unknown_order: int
+    lookups: int
+    hit_rate: float
+    def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[Role, str]] = ..., endpoint_uuid: _Optional[str] = ..., address: _Optional[str] = ..., dispatch_plan: _Optional[str] = ..., dispatch_plan_version: _Optional[int] = ..., mirror_writes: _Optional[bool] = ..., forward_credentials: _Optional[bool] = ..., matched: _Optional[int] = ..., trivial: _Optional[int] = ..., hidden_by_rules: _Optional[int] = ..., mismatched: _Optional[int] = ..., unstable: _Optional[int] = ..., not_compared: _Optional[int] = ..., failed: _Optional[int] = ..., pending: _Optional[int] = ..., unstable_reasons: _Optional[_Mapping[str, int]] = ..., not_compared_reasons: _Optional[_Mapping[str, int]] = ..., failed_reasons: _Optional[_Mapping[str, int]] = ..., sent_without_credentials: _Optional[int] = ..., read_attempts: _Optional[int] = ..., read_successes: _Optional[int] = ..., write_attempts: _Optional[int] = ..., write_successes: _Optional[int] = ..., timeouts: _Optional[int] = ..., errors: _Optional[int] = ..., availability: _Optional[float] = ..., throughput_per_s: _Optional[float] = ..., read_gaps: _Optional[int] = ..., write_gaps: _Optional[int] = ..., dispatch_latency_us: _Optional[_Union[Latency, _Mapping]] = ..., total_latency_us: _Optional[_Union[Latency, _Mapping]] = ..., latency_ratio: _Optional[_Union[LatencyRatio, _Mapping]] = ..., latency_wins: _Optional[int] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., differences_omitted: _Optional[int] = ..., llm: _Optional[_Union[LlmUsage, _Mapping]] = ..., writes_in_unknown_order: _Optional[int] = ..., lookups: _Optional[int] = ..., hit_rate: _Optional[float] = ...) -> None: ...
 
 class Latency(_message.Message):
     __slots__ = ("p50", "p95", "p99", "count")

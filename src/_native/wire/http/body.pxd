@@ -1,7 +1,8 @@
 from libc.stdint cimport uint64_t
 
 from crucible._native.core.span cimport Span
-from crucible._native.wire.http.head cimport Head, Parsed
+from crucible._native.wire.http.head cimport Head
+from crucible._native.wire.parsing cimport Parsed
 
 
 cdef enum Expecting:

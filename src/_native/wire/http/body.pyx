@@ -3,7 +3,8 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memmove
 
 from crucible._native.core.span cimport find, hex_value, skip, span, take, trim
-from crucible._native.wire.http.head cimport COMPLETE, INVALID, MAX_HEAD_BYTES, PARTIAL, Field, split_field
+from crucible._native.wire.http.head cimport MAX_HEAD_BYTES, Field, split_field
+from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL
 
 cdef enum:
     MAX_LINE_BYTES = 16384

@@ -16,17 +16,19 @@ from crucible._native.core.vocabulary cimport (
 )
 from crucible._native.libs.linux cimport memmem
 from crucible._native.wire.http.body cimport DATA_UNTIL_CLOSE, NO_BODY, Body, body_of, body_skip
-from crucible._native.wire.http.head cimport (
-    COMPLETE, INVALID, MAX_HEAD_BYTES, PARTIAL, Head, Parsed, media_type, parse_reply, parse_request, path_of,
-)
+from crucible._native.wire.http.head cimport MAX_HEAD_BYTES, Head, media_type, parse_reply, parse_request, path_of
 from crucible._native.wire.http.routes cimport (
     TREAT_AS_EXCLUDED, TREAT_AS_READ, TREAT_BY_METHOD, Routes, Treatment, next_segment, take_decoded,
 )
+from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL, Parsed
 from crucible._native.wire.protocol cimport (
-    ASIDE, BEGAN, CLOSES, ENDED, MAX_RESOURCES, REFUSED, REQUEST_LOOPED, REQUEST_MALFORMED, REQUEST_TIMED_OUT,
+    ASIDE, BEGAN, CLOSES, ENDED, REFUSED, REQUEST_LOOPED, REQUEST_MALFORMED, REQUEST_TIMED_OUT,
     REQUEST_TOO_LARGE, SERVING_CLOSED, SERVING_MALFORMED, SERVING_TIMED_OUT, SERVING_UNREACHABLE, SERVING_UNTRUSTED,
-    TOO_MANY_CLIENTS, TUNNEL, UNPAIRED, Refusal, Unit, Wire,
+    TOO_MANY_CLIENTS, TUNNEL, UNPAIRED, Refusal, Unit, Wire, resource_hash,
 )
+
+cdef enum:
+    LEVELS_WRITTEN = 4  # a write's own path, and those just above it
 
 REFUSALS = {
     REQUEST_MALFORMED: (400, "the request is not well-formed HTTP/1.1, or its framing is ambiguous"),
@@ -116,20 +118,19 @@ cdef inline bint is_dot_segment(Span segment) noexcept nogil:
 cdef bint locate(Span path, Unit* unit) noexcept nogil:
     """A request is about its path, and a write may also change the paths above. False for a path with dot segments,
     which could lead out of a contender's prefix or around a route."""
-    cdef uint32_t hashed = 2166136261u
+    cdef uint32_t hashed = 0
     cdef bint plain = True
     cdef Span segment
     cdef size_t index
-    unit.resources[0] = hashed
+    unit.resources[0] = 0
+    unit.dependency_count = 1
     while next_segment(&path, &segment):
         plain &= not is_dot_segment(segment)
-        for index in range(segment.size):
-            hashed = (hashed ^ segment.data[index]) * 16777619u
-        hashed = (hashed ^ c'/') * 16777619u
-        for index in range(MAX_RESOURCES - 1, 0, -1):
+        hashed = resource_hash(hashed ^ c'/', segment)
+        for index in range(LEVELS_WRITTEN - 1, 0, -1):
             unit.resources[index] = unit.resources[index - 1]
         unit.resources[0] = hashed
-        unit.resource_count = min(unit.resource_count + 1, <int>MAX_RESOURCES)
+        unit.resource_count = min(unit.resource_count + 1, <int>LEVELS_WRITTEN)
     unit.resource_count = max(unit.resource_count, <uint8_t>1)
     return plain
 

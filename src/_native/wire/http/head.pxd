@@ -1,15 +1,10 @@
 from libc.stdint cimport int64_t
 
 from crucible._native.core.span cimport Span
+from crucible._native.wire.parsing cimport Parsed
 
 cdef enum:
     MAX_HEAD_BYTES = 65536
-
-
-cdef enum Parsed:
-    COMPLETE
-    PARTIAL
-    INVALID
 
 
 cdef struct Field:

@@ -9,6 +9,7 @@ from libc.string cimport memset
 from crucible._native.core.span cimport (
     equal_folded, find, is_digit, literal, skip, span, starts_with, take, take_until, trim,
 )
+from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL
 
 COPY_HEADER = "Crucible-Copy"
 

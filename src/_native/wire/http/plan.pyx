@@ -12,7 +12,7 @@ from crucible._native.core.span cimport equal, equal_folded, find, literal, skip
 from crucible._native.core.vocabulary cimport REASON_NONE
 from crucible._native.wire.http.framing cimport ANSWERED_IN_PART, ASKED_HEAD
 from crucible._native.wire.http.head cimport next_field, parse_request, split_origin
-from crucible._native.wire.protocol cimport Captured, Unit
+from crucible._native.wire.protocol cimport WITHHELD_CREDENTIALS, Answer, Captured, Unit
 
 
 cdef inline bint is_about_the_connection(Span name) noexcept nogil:
@@ -142,7 +142,9 @@ cdef class HttpPlan(Plan):
         buffer_append(out, literal("\r\n"))
         return False
 
-    cdef bint write_copy(self, void* state, const Captured* captured, Unit* copy, Buffer* out) noexcept nogil:
+    cdef int write_copy(
+        self, void* state, const Captured* captured, const Answer* served, Unit* copy, Buffer* out
+    ) noexcept nogil:
         cdef Head head
         cdef Field field
         cdef Span fields, body = captured.request
@@ -167,4 +169,4 @@ cdef class HttpPlan(Plan):
         buffer_append(out, body)
         copy.note &= ASKED_HEAD
         copy.skip = REASON_NONE
-        return withheld
+        return WITHHELD_CREDENTIALS if withheld else 0

@@ -234,7 +234,7 @@ cdef class HttpReader(Reader):
         answer.coding = span(NULL, 0)
         return REASON_NONE
 
-    cdef bint walk(self, const Answer* answer, FieldTree tree, Reason* doubt) noexcept nogil:
+    cdef bint walk(self, const Captured* captured, const Answer* answer, FieldTree tree, Reason* doubt) noexcept nogil:
         cdef Span lines = answer.envelope
         cdef size_t index
         cdef Walked walked = WALK_INVALID

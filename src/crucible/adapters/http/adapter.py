@@ -66,11 +66,11 @@ class HttpAdapter:
             authorization=None if url.user is None else f"Basic {basic}",
         )
 
-    def serving(self, interlay: InterlaySpec) -> Serving:
+    async def serving(self, interlay: InterlaySpec) -> Serving:
         routes = native_routes(map(parse_route, interlay.routes))
-        return Serving(HttpWire(routes, interlay.uuid.hex), dispatch_plan(interlay.serving, interlay, None))
+        return Serving(wire=HttpWire(routes, interlay.uuid.hex), plan=dispatch_plan(interlay.serving, interlay, None))
 
-    def comparing(self, interlay: InterlaySpec, arena: Arena) -> Comparing:
+    async def comparing(self, interlay: InterlaySpec, serving: Serving, arena: Arena) -> Comparing:
         for header in arena.compared_headers:
             require(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII), f"{header!r} is not a header's name")
         routes = [parse_route(route) for route in interlay.routes]
@@ -79,7 +79,7 @@ class HttpAdapter:
             dispatch_plan(contender.endpoint, interlay, None if contender.forward_credentials else credentials)
             for contender in arena.contenders
         ]
-        natives = [plan.native for plan in (dispatch_plan(interlay.serving, interlay, None), *plans)]
+        natives = [plan.native for plan in (serving.plan, *plans)]
         reader = HttpReader(native_routes(routes), natives, arena.compared_headers)
         return Comparing(tuple(plans), reader, (*reader.labels, *(name for route in routes for name in route.names)))
 

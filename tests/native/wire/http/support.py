@@ -1,3 +1,5 @@
+import trio
+
 from crucible._native.wire.transcript import Transcript
 from crucible.adapters.http.adapter import HttpAdapter
 from crucible.adapters.registry import parse_endpoint
@@ -15,8 +17,9 @@ class Rig:
         serving = parse_endpoint("serving", "http://old", serves=True)
         self.spec = InterlaySpec(listen=TcpAddress("127.0.0.1", 0), serving=serving, routes=routes)
         contenders = (Contender(parse_endpoint("new", contender), forward_credentials=forward_credentials),)
-        self.wire = HttpAdapter().serving(self.spec).wire
-        self.comparing = HttpAdapter().comparing(self.spec, Arena(contenders=contenders, **arena))
+        serving = trio.run(HttpAdapter().serving, self.spec)
+        self.wire = serving.wire
+        self.comparing = trio.run(HttpAdapter().comparing, self.spec, serving, Arena(contenders=contenders, **arena))
 
     def transcript(self, requests=(), replies=()):
         transcript = Transcript(self.wire)
@@ -31,7 +34,9 @@ class Rig:
         return entry
 
     def copy(self, request, reply=OK):
-        return Transcript(self.wire).copy(self.entry(request, reply), self.comparing.plans[0].native)
+        return Transcript(self.wire).copy(
+            self.entry(request, reply), self.comparing.plans[0].native, self.comparing.reader
+        )
 
     def read(self, request, reply=OK):
         return Transcript(self.wire).read(self.entry(request, reply), self.comparing.reader)

@@ -1,0 +1,4 @@
+cdef enum Parsed:
+    COMPLETE
+    PARTIAL  # valid so far
+    INVALID

@@ -1,0 +1,19 @@
+from libc.stdint cimport int64_t
+
+from crucible._native.core.span cimport Span
+from crucible._native.wire.protocol cimport Unit
+from crucible._native.wire.redis.commands cimport CommandTable
+from crucible._native.wire.redis.notes cimport Context
+from crucible._native.wire.redis.requests cimport Requests
+from crucible._native.wire.redis.resp cimport Scanner
+
+
+cdef struct Replies:
+    Scanner scanner
+    bint in_push
+    Context context
+    int64_t subscriptions[3]  # to channels, patterns and shard channels
+
+
+cdef int follow_replies(CommandTable table, Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil
+cdef Span error_code(Span text) noexcept nogil

@@ -1,0 +1,1 @@
+"""Redis and Valkey, which are one kind because they share a protocol."""
