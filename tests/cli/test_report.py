@@ -8,6 +8,7 @@ from crucible._native.core.vocabulary import Kind, Measure, Outcome, Reason, lab
 from crucible.cli.report import as_json, final_report, live_view
 from crucible.cli.report_words import KINDS, WHY, latency, share
 from crucible.model.evidence import Removed, RunState
+from crucible.model.rollups import RATIOS
 from crucible.model.run import Semantics
 from tests.store.synthetic import OPERATION, PATH, Traffic, bucket, counted, make_run, row, summary_of
 
@@ -61,9 +62,32 @@ def test_the_json_of_an_empty_run_shows_its_zeroes():
     [(0.5, "is faster (0.5x the time)"), (1.05, "is about as fast"), (3, "is slower (3.0x the time)")],
 )
 def test_the_first_sentence_says_who_agrees_and_how_fast(ratio, speed):
-    pairs = result(Measure.MEASURE_LATENCY_RATIO, 1000, bucket(ratio * 10_000))
-    text = prose(judged(result(Measure.MEASURE_MATCHED, 1000), pairs))
+    pairs = [result(measure, 1000, bucket(ratio * 10_000)) for measure in RATIOS]
+    text = prose(judged(result(Measure.MEASURE_MATCHED, 1000), *pairs))
     assert text.startswith(f"rewrite agrees with production on all 1,000 replies and {speed}.")
+
+
+@pytest.mark.parametrize(
+    ("uncrowded", "speed"),
+    [
+        (50, "is about as fast at equal load, but took 8.0x the time when copies piled up."),
+        (2, "is slower (8.0x the time) with more requests in flight than production."),
+    ],
+)
+def test_slowness_that_came_with_a_pile_of_copies_is_told_apart(uncrowded, speed):
+    overall = result(Measure.MEASURE_LATENCY_RATIO, 1000, bucket(80_000))
+    level = result(Measure.MEASURE_UNCROWDED_RATIO, uncrowded, bucket(10_000))
+    assert speed in prose(judged(result(Measure.MEASURE_MATCHED, 1000), overall, level))
+
+
+def test_unstable_answers_qualify_the_agreement_and_are_placed():
+    summary = judged(
+        result(Measure.MEASURE_MATCHED, 950),
+        result(Measure.MEASURE_UNSTABLE, 50, Reason.REASON_CLEARED_ON_REREAD),
+        result(Measure.MEASURE_UNSTABLE_DIFFERENCE, 50, Kind.KIND_VALUE, path=PATH),
+    )
+    assert "950 replies compared; 50 more differed in ways that may be noise." in prose(summary)
+    assert f"Where rewrite was unstable 50 {OPERATION} {PATH} different value" in prose(summary)
 
 
 @pytest.mark.parametrize(

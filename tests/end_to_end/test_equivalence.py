@@ -8,7 +8,7 @@ import brotli
 import pytest
 import zstandard
 
-from tests.support.http import CHUNKED, JSON, HttpServer, ask, chunks, head, json_reply, reply, then_close
+from tests.support.http import CHUNKED, CLIENTS_HOST, JSON, HttpServer, ask, chunks, head, json_reply, reply, then_close
 from tests.support.process import Comparison
 from tests.support.summaries import differences_of, results_of, target
 
@@ -106,6 +106,9 @@ CONTENT = {
     "own_origin": same(own_redirect("/next?a=1"), own_redirect("/next?a=1")),
     "relative_location": same(redirect("/next"), own_redirect("/next")),
     "other_location": differ(own_redirect("/next"), own_redirect("/last"), "header", "header.location"),
+    "lost_https": differ(
+        redirect(f"https://{CLIENTS_HOST}/a"), redirect(f"http://{CLIENTS_HOST}/a"), "header", "header.location"
+    ),
     "foreign_origin": differ(redirect("http://a.test/"), redirect("http://b.test/"), "header", "header.location"),
     "both_empty": same("[]", "[ ]"),
     "both_absent": same(reply(b"no such order", status=404), reply(b"no such order", status=404)),

@@ -13,6 +13,8 @@ cdef struct Exchange:
     uint64_t began_at_ns
     uint64_t sent_at_ns  # when the last of the request went to the serving endpoint; 0 until then
     size_t kept_bytes  # of its request, in `Exchanges.requests`
+    uint32_t company  # how many others its thread had in flight when it began
+    uint8_t keeps_company
     uint8_t capturing  # a run has seen it and has yet to count it
     uint8_t marks_write  # the write clock has it as in flight
     uint8_t requested  # the request is complete
@@ -37,6 +39,7 @@ cdef void exchanges_answer(
     Exchanges* open, Inlet inlet, Span last_piece, Span context, uint64_t arrived_at_ns
 ) noexcept nogil
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil
+cdef void exchanges_shed(Exchanges* open, Inlet inlet, uint64_t now_ns) noexcept nogil
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil
 cdef void exchanges_free(Exchanges* open) noexcept nogil
 

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from crucible._native.core.buffer cimport (
     buffer_append, buffer_consume, buffer_free, buffer_recycle, buffer_reserve, buffer_view,
 )
-from crucible._native.core.clock cimport NS_PER_US, elapsed, monotonic_ns
+from crucible._native.core.clock cimport NS_PER_S, NS_PER_US, elapsed, monotonic_ns
 from crucible._native.core.span cimport span
 from crucible._native.core.vocabulary cimport (
     ACCESS_WRITE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY,
@@ -18,6 +18,8 @@ from crucible._native.engine.inlet cimport Record
 
 cdef enum:
     KEPT_CAPACITY = 4096  # by an idle session
+    MAX_CAPTURE_AGE_S = 2
+    MAX_SLOW_CAPTURE_BYTES = 65536
 
 
 cdef void forget_reply(Exchanges* open, Inlet inlet) noexcept nogil:
@@ -47,7 +49,7 @@ cdef bint may_keep(Exchanges* open, Inlet inlet, Exchange* exchange, size_t size
     """Whether the exchange is still to be compared once one of its messages has `size` bytes."""
     if exchange.unit.skip != REASON_NONE:
         skip(open, inlet, exchange, exchange.unit.skip)
-    elif size > inlet.capture_limit_bytes:
+    elif max(size, exchange.unit.declared_bytes) > inlet.capture_limit_bytes:
         skip(open, inlet, exchange, REASON_TOO_LARGE)
     return exchange.capturing
 
@@ -63,6 +65,10 @@ cdef bint keep(Exchanges* open, Inlet inlet, Exchange* exchange, Buffer* into, S
 
 cdef inline void decide(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
     exchange.began_at_ns = now_ns
+    exchange.company = inlet.in_flight
+    if not exchange.answered and not exchange.unit.open_ended:
+        exchange.keeps_company = True
+        inlet.in_flight += 1
     if exchange.unit.access == ACCESS_WRITE and not exchange.answered:
         exchange.marks_write = True
         inlet.writes.began(&exchange.unit, open.session)
@@ -70,7 +76,10 @@ cdef inline void decide(Exchanges* open, Inlet inlet, Exchange* exchange, uint64
         stop_capturing(open, inlet, exchange)
 
 
-cdef inline void end_write(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
+cdef inline void land(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
+    if exchange.keeps_company:
+        exchange.keeps_company = False
+        inlet.in_flight -= 1
     if exchange.marks_write:
         exchange.marks_write = False
         inlet.writes.ended(&exchange.unit, open.session, now_ns)
@@ -93,6 +102,7 @@ cdef Exchange* exchanges_begin(Exchanges* open, Inlet inlet, const Unit* unit, u
     cdef Exchange* exchange = newest(open)
     memset(exchange, 0, sizeof(Exchange))
     exchange.unit = unit[0]
+    exchange.began_at_ns = now_ns
     exchange.capturing = inlet is not None
     if exchange.capturing and not unit.undecided:
         decide(open, inlet, exchange, now_ns)
@@ -138,6 +148,7 @@ cdef void offer(
         elapsed(exchange.sent_at_ns, open.reply_began_at_ns),
     )
     record.unit = exchange.unit
+    record.company = max(exchange.company, inlet.in_flight) * inlet.peer_count + inlet.peer_count - 1
     record.began_at_ns = exchange.began_at_ns
     record.captured_at_ns = arrived_at_ns
     record.latency_us = min(latency_ns // NS_PER_US, <uint64_t>UINT32_MAX)
@@ -163,7 +174,7 @@ cdef void exchanges_answer(
     cdef Exchange* exchange = oldest(open)
     if open.reply_began_at_ns == 0:
         open.reply_began_at_ns = arrived_at_ns
-    end_write(open, inlet, exchange, arrived_at_ns)
+    land(open, inlet, exchange, arrived_at_ns)
     if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + last_piece.size):
         if exchange.sent_at_ns == 0:
             skip(open, inlet, exchange, REASON_UNSENT_BODY)
@@ -181,12 +192,23 @@ cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcep
     while exchange != NULL:
         if exchange.capturing:
             skip(open, inlet, exchange, reason)
-        end_write(open, inlet, exchange, monotonic_ns())
+        land(open, inlet, exchange, monotonic_ns())
         exchange.answered = True
         if not exchange.requested:
             return
         retire(open)
         exchange = oldest(open)
+
+
+cdef void exchanges_shed(Exchanges* open, Inlet inlet, uint64_t now_ns) noexcept nogil:
+    """When room for captures runs low, a slow one gives up what it holds, so that it cannot keep the others out."""
+    cdef Exchange* exchange = oldest(open)
+    if inlet is None or exchange == NULL or not exchange.capturing or inlet.spare_bytes > inlet.budget_bytes // 2:
+        return
+    if exchange.kept_bytes + buffer_size(&open.reply) > MAX_SLOW_CAPTURE_BYTES:
+        if elapsed(max(exchange.began_at_ns, open.reply_began_at_ns), now_ns) > <uint64_t>MAX_CAPTURE_AGE_S * NS_PER_S:
+            inlet.drop(&exchange.unit)
+            stop_capturing(open, inlet, exchange)
 
 
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil:
@@ -195,7 +217,7 @@ cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil:
     for index in range(exchange_count(open)):
         if first[index].capturing:
             inlet.skip(&first[index].unit, REASON_RUN_ENDED)
-        first[index].capturing = first[index].marks_write = False
+        first[index].capturing = first[index].marks_write = first[index].keeps_company = False
         first[index].kept_bytes = 0
     buffer_free(&open.requests)
     buffer_free(&open.reply)

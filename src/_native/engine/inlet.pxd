@@ -19,6 +19,7 @@ cdef struct Record:
     uint64_t began_at_ns
     uint64_t captured_at_ns
     uint32_t latency_us
+    uint32_t company  # about how many other units production had in flight
     uint32_t context_bytes
     uint32_t request_bytes
     bint overlapped_a_write
@@ -32,7 +33,10 @@ cdef class Inlet:
     cdef Sampler sampler
     cdef bint takes_writes
     cdef size_t capture_limit_bytes
-    cdef size_t spare_bytes  # that this thread's unfinished captures may still take
+    cdef size_t budget_bytes  # for this thread's unfinished captures
+    cdef size_t spare_bytes
+    cdef uint32_t in_flight
+    cdef uint32_t peer_count  # how many threads feed the run, each presumably as busy as this one
     cdef bint owes_wake_up
     cdef uint64_t skipped[2][MAX_REASONS]  # by Access and Reason
     cdef uint64_t dropped[2]

@@ -9,7 +9,7 @@ from posix.unistd cimport close
 
 from crucible._native.core.clock cimport NS_PER_MS, NS_PER_S, elapsed
 from crucible._native.core.vocabulary cimport REASON_CLIENT_GONE, REASON_SERVING_FAILED
-from crucible._native.engine.exchanges cimport Exchange, exchanges_leave_run, oldest
+from crucible._native.engine.exchanges cimport Exchange, exchanges_leave_run, exchanges_shed, oldest
 from crucible._native.engine.inlet cimport Inlet
 from crucible._native.engine.seats cimport Seats
 from crucible._native.engine.session cimport (
@@ -204,6 +204,7 @@ cdef class ServeLoop(Relay):
         self.next_sweep_ns = self.now_ns + (SWEEP_INTERVAL_MS + self.session_count // 25) * NS_PER_MS
         while session != NULL:
             if session.mode != FINISHED:
+                exchanges_shed(&session.open, <Inlet>self.inlet, self.now_ns)
                 self.check_timeouts(session)
             session = session.next
         if self.acceptor.watch.readable:

@@ -29,6 +29,7 @@ cdef struct Attempt:
     uint8_t mirrored  # its contender is sent every write, in order
     uint8_t replied
     uint8_t rejected
+    uint8_t crowded  # its contender had more in flight than production did
     uint8_t trivial
     uint8_t looked_up
     uint8_t prepares  # what is in flight for it only readies the connection
@@ -51,6 +52,7 @@ cdef struct Job:
     uint64_t captured_at_ns
     uint64_t occurred_at_us  # wall clock
     bint overlapped_a_write
+    uint32_t company  # other units that production had in flight
     size_t target_count
     size_t unfinished
     Attempt attempts[1]  # one for each target, the serving endpoint first; the payload follows

@@ -115,6 +115,7 @@ cdef class Lane(Pool):
             attempt.sent_at_ns = now_ns
             if not attempt.rereading:
                 attempt.queue_delay_us = microseconds(attempt.job.captured_at_ns, now_ns)
+                attempt.crowded = self.in_flight[0] + self.in_flight[1] > attempt.job.company
             self.in_flight[<int>attempt.job.captured.unit.access] += 1
             self.in_flight_bytes += attempt.job.size
             push_back(&link.in_flight, attempt)

@@ -38,5 +38,6 @@ cdef class Ledger:
     cdef uint64_t fingerprint(self, Tally* known, Span name) noexcept nogil
     cdef void count(self, const Attempt* attempt, Measure measure, uint32_t key) noexcept nogil
     cdef void count_observation(self, const Attempt* attempt) noexcept nogil
+    cdef void count_differences(self, const Attempt* attempt, Measure measure) noexcept nogil
     cdef void count_result(self, const Attempt* attempt) noexcept nogil
     cdef void write_comparison(self, const Job* job) noexcept nogil

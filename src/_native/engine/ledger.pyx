@@ -19,7 +19,8 @@ from crucible._native.core.vocabulary cimport (
     MEASURE_MISMATCHED, MEASURE_NOT_COMPARED, MEASURE_READ_OUTCOME, MEASURE_SENT_WITHOUT_CREDENTIALS,
     MEASURE_STATUS_CHANGE, MEASURE_TOTAL_LATENCY, MEASURE_TRIVIAL, MEASURE_UNSTABLE, MEASURE_WRITE_MISSED,
     MEASURE_WRITE_OUTCOME, RATIO_SCALE, RESULT_FAILED, RESULT_MATCHED, RESULT_MISMATCHED,
-    MEASURE_LOOKUP, MEASURE_UNKNOWN_ORDER, RESULT_UNSTABLE, ROLLUP_DIGITS, ROLLUP_WINDOW_S,
+    MEASURE_LOOKUP, MEASURE_UNCROWDED_RATIO, MEASURE_UNKNOWN_ORDER, MEASURE_UNSTABLE_DIFFERENCE, RESULT_UNSTABLE,
+    ROLLUP_DIGITS, ROLLUP_WINDOW_S,
 )
 from crucible._native.engine.consensus cimport Standing, standing_of
 from crucible._native.engine.job cimport is_timed
@@ -120,12 +121,20 @@ cdef class Ledger:
             bucket = bucket_of(attempt.total_latency_us, self.bucket_bits)
             (<Page>self.page).add(attempt.job.occurred_at_us, attempt.target, 0, MEASURE_TOTAL_LATENCY, bucket, 0, 1)
 
+    cdef void count_differences(self, const Attempt* attempt, Measure measure) noexcept nogil:
+        cdef size_t index
+        for index in range(attempt.difference_count):
+            (<Page>self.page).add(
+                attempt.job.occurred_at_us, attempt.target, attempt.job.operation, measure,
+                attempt.difference_kinds[index], attempt.difference_paths[index], 1,
+            )
+
     cdef void count_result(self, const Attempt* attempt) noexcept nogil:
         """Counts a contender's attempt as exactly one of the five results."""
         cdef const Job* job = attempt.job
         cdef const Attempt* served = &job.attempts[0]
         cdef uint64_t ratio
-        cdef size_t index
+        cdef size_t bucket
         self.count_observation(attempt)
         if attempt.result == RESULT_MATCHED:
             self.count(attempt, MEASURE_MATCHED, 0)
@@ -135,19 +144,16 @@ cdef class Ledger:
                 self.count(attempt, MEASURE_HIDDEN_BY_RULES, 0)
         elif attempt.result == RESULT_MISMATCHED:
             self.count(attempt, MEASURE_MISMATCHED, 0)
-            for index in range(attempt.difference_count):
-                (<Page>self.page).add(
-                    job.occurred_at_us, attempt.target, job.operation, MEASURE_DIFFERENCE,
-                    attempt.difference_kinds[index], attempt.difference_paths[index], 1,
-                )
+            self.count_differences(attempt, MEASURE_DIFFERENCE)
             if attempt.difference_kinds[0] == KIND_STATUS and attempt.status != served.status:
                 self.count(attempt, MEASURE_STATUS_CHANGE, <uint32_t>served.status << 16 | attempt.status)
         elif attempt.result == RESULT_FAILED:
             self.count(attempt, MEASURE_FAILED, attempt.outcome)
+        elif attempt.result == RESULT_UNSTABLE:
+            self.count(attempt, MEASURE_UNSTABLE, attempt.reason)
+            self.count_differences(attempt, MEASURE_UNSTABLE_DIFFERENCE)
         else:
-            self.count(
-                attempt, MEASURE_UNSTABLE if attempt.result == RESULT_UNSTABLE else MEASURE_NOT_COMPARED, attempt.reason
-            )
+            self.count(attempt, MEASURE_NOT_COMPARED, attempt.reason)
         if attempt.withheld_credentials:
             self.count(attempt, MEASURE_SENT_WITHOUT_CREDENTIALS, 0)
         if attempt.mirrored and job.captured.unit.access == ACCESS_WRITE:
@@ -158,7 +164,10 @@ cdef class Ledger:
         # Two latencies are a pair only if both sides did the same job.
         if is_timed(attempt) and attempt.status == served.status and attempt.trivial == served.trivial:
             ratio = (attempt.dispatch_latency_us + 1ULL) * RATIO_SCALE // (served.dispatch_latency_us + 1ULL)
-            self.count(attempt, MEASURE_LATENCY_RATIO, bucket_of(min(ratio, <uint64_t>UINT32_MAX), self.bucket_bits))
+            bucket = bucket_of(min(ratio, <uint64_t>UINT32_MAX), self.bucket_bits)
+            self.count(attempt, MEASURE_LATENCY_RATIO, bucket)
+            if not attempt.crowded:
+                self.count(attempt, MEASURE_UNCROWDED_RATIO, bucket)
 
     cdef void write_comparison(self, const Job* job) noexcept nogil:
         cdef Standing standing = standing_of(job, self.compares_content)

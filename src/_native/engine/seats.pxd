@@ -1,6 +1,9 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
+cpdef enum:
+    MAX_UNSEATED = 32  # clients that one thread may be telling that there is no room
+
 
 @cython.final
 cdef class Seats:

@@ -31,6 +31,7 @@ cdef struct Session:
     Buffer unframed_request
     Buffer unframed_reply
     Buffer repeat  # what to send again if a reused upstream connection turns out to be closed
+    bint has_last_reply  # the connection closes as soon as the request that it answered has been sent
     bint may_repeat
     bint upstream_has_answered
     bint is_waiting_its_turn  # its next request is here, and is not read further until it may be sent

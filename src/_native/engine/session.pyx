@@ -20,6 +20,7 @@ from crucible._native.engine.exchanges cimport (
     exchanges_free, exchanges_reply, exchanges_request, exchanges_sent, exchanges_unsend, newest, oldest,
 )
 from crucible._native.engine.inlet cimport Inlet
+from crucible._native.engine.seats cimport MAX_UNSEATED
 from crucible._native.libs.compiler cimport RELAXED, atomic_add
 from crucible._native.net.connection cimport (
     CLOSED, FAILED, HANDSHAKING, OPEN, connection_advance, connection_arrival_ns, connection_close, connection_dial,
@@ -33,7 +34,6 @@ from crucible._native.wire.protocol cimport (
 
 cdef enum:
     MAX_UNITS_IN_FLIGHT = 262144
-    MAX_UNSEATED = 64
     MAX_REPEAT_BYTES = 65536
     KEPT_CAPACITY = 4096  # by an idle session
 
@@ -149,7 +149,7 @@ cdef void keep_unframed(Buffer* unframed, Span rest) noexcept nogil:
 
 cdef inline bint takes_requests(const Session* session) noexcept nogil:
     cdef Exchange* exchange = newest(&session.open)
-    if session.refusal != NOT_REFUSED:
+    if session.refusal != NOT_REFUSED or (session.has_last_reply and being_requested(&session.open) == NULL):
         return False
     return exchange == NULL or not exchange.requested or not exchange.unit.exclusive
 
@@ -308,7 +308,7 @@ cdef void relay_replies(Relay relay, Session* session) noexcept nogil:
     if found & REFUSED:
         session_refuse(session, session.refusal, REASON_SERVING_FAILED)
     elif found & CLOSES:
-        session_close(session, REASON_SERVING_FAILED)
+        session.has_last_reply = True
 
 
 cdef void upstream_ended(Relay relay, Session* session) noexcept nogil:
@@ -316,7 +316,9 @@ cdef void upstream_ended(Relay relay, Session* session) noexcept nogil:
     cdef Reason reason = REASON_CLIENT_GONE if session.upstream.shut else REASON_SERVING_FAILED
     if session.mode == TUNNELLING and not was_reset and not session.client.ended:
         connection_shut(&session.client)  # The other direction may go on.
-    elif session.mode != PAIRING:
+    elif session.mode != PAIRING and was_reset:
+        session_finish(session, reason, True)
+    elif session.mode != PAIRING or session.has_last_reply:
         session_close(session, reason)
     elif relay.wire.reply_ends_at_close(session.wire_state) and not was_reset:
         # After the client's own close, the serving endpoint may have cut the reply short, and nothing would show it.
@@ -360,6 +362,9 @@ cdef void act_on_endings(Relay relay, Session* session) noexcept nogil:
             SERVING_UNTRUSTED if session.upstream.failure == OUTCOME_CERTIFICATE_REJECTED else SERVING_UNREACHABLE,
             REASON_SERVING_FAILED,
         )
+    elif session.has_last_reply and being_requested(&session.open) == NULL:
+        if not has_backlog(&session.upstream):
+            session_close(session, REASON_SERVING_FAILED)
     elif session.refusal != NOT_REFUSED and (exchange == NULL or not exchange.requested):
         session_refuse(session, session.refusal, REASON_MALFORMED)
     elif session.client.ended and not session.is_waiting_its_turn:

@@ -98,8 +98,8 @@ cdef class Shadow(Reactor):
             self.lanes[self.lane_count] = <void*>lane
             self.lane_count += 1
 
-    def open_inlet(self, size_t budget_bytes):
-        """For one serving thread, whose unfinished captures may hold `budget_bytes` between them."""
+    def open_inlet(self, size_t budget_bytes, uint32_t peer_count):
+        """For one of `peer_count` serving threads, whose unfinished captures share `budget_bytes`."""
         cdef Inlet inlet = Inlet()
         inlet.ring = self.ring
         inlet.consumer = self
@@ -107,7 +107,8 @@ cdef class Shadow(Reactor):
         inlet.sampler = Sampler(self.sample_ratio, secrets.randbits(64))
         inlet.takes_writes = any([(<Lane>lane).mirrors_writes for lane in self.lane_owners])
         inlet.capture_limit_bytes = self.capture_limit_bytes
-        inlet.spare_bytes = max(budget_bytes, 2 * self.capture_limit_bytes)
+        inlet.peer_count = peer_count
+        inlet.spare_bytes = inlet.budget_bytes = max(budget_bytes // peer_count, 2 * self.capture_limit_bytes)
         self.inlets.append(inlet)
         return inlet
 

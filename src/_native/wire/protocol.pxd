@@ -49,6 +49,7 @@ cdef struct Unit:
     Access access
     Reason skip  # why it cannot be copied; a scan of either direction may set it
     Refusal refusal
+    uint32_t declared_bytes  # that the message now arriving will have at least, if it has said
     uint32_t note  # the wire's own, for framing and reading the reply
     uint32_t counts[2]  # likewise
     uint16_t resources[MAX_RESOURCES]  # hashes of what a write may change

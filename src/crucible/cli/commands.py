@@ -214,6 +214,6 @@ def show(summary: "Summary", as_json: bool) -> None:
     from crucible.cli import report
 
     if as_json:
-        print(report.as_json(summary))
+        print(report.as_json(summary), flush=True)
     else:
         Console().print(report.final_report(summary))

@@ -1,7 +1,10 @@
 """A run from the command line: the interlay, the run on it, and the live table."""
 
+import io
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import trio
 from rich.console import Console
@@ -17,26 +20,39 @@ from crucible.store.protocol import EvidenceStore
 from crucible.v1.summary_pb2 import Summary
 
 REFRESH_INTERVAL_S = 0.5
+ERASE_TIMEOUT_S = 2
+
+
+async def draw(run: Run, stop: trio.Event) -> None:
+    """A terminal can stall or vanish, so it is written on another thread, through a file that nothing else flushes."""
+    in_thread = partial(trio.to_thread.run_sync, abandon_on_cancel=True)
+    with suppress(Exception):
+        terminal = io.TextIOWrapper(io.FileIO(sys.stderr.fileno(), "w", closefd=False), sys.stderr.encoding, "replace")
+        live = Live(
+            console=Console(file=terminal),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        await in_thread(live.start)
+        while not stop.is_set():
+            await in_thread(partial(live.update, live_view(run.summary()), refresh=True))
+            with trio.move_on_after(REFRESH_INTERVAL_S):
+                await stop.wait()
+        await in_thread(live.stop)
 
 
 @asynccontextmanager
 async def live_table(run: Run) -> AsyncIterator[None]:
     """Shown on stderr if that is a terminal, and erased at the end."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
+    stop = trio.Event()
+    async with trio.open_nursery() as nursery:
+        if sys.stderr and sys.stderr.isatty():
+            nursery.start_soon(draw, run, stop)
         yield
-        return
-
-    async def refresh(live: Live) -> None:
-        while True:
-            live.update(live_view(run.summary()), refresh=True)
-            await trio.sleep(REFRESH_INTERVAL_S)
-
-    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(refresh, live)
-            yield
-            nursery.cancel_scope.cancel()
+        stop.set()
+        nursery.cancel_scope.deadline = trio.current_time() + ERASE_TIMEOUT_S
 
 
 async def compare(

@@ -36,7 +36,7 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         status = app(standalone_mode=False)
-    except* (CrucibleError, typer.TyperException) as group:
+    except* (CrucibleError, OSError, typer.TyperException) as group:
         error = first_leaf(group)
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         # A message may quote any argument, and an argument may be a URL with a password.

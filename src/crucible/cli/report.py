@@ -39,7 +39,8 @@ def final_report(summary: pb.Summary) -> RenderableType:
     sections: list[Sequence[RenderableType]] = [
         [*(headline(summary, contender) for contender in contenders), *_scope(summary)],
         [_traffic(summary), *([_targets(summary)] if summary.traffic.accepted else [])],
-        *(_differences(contender) for contender in contenders),
+        *(_differences(f"{each.name} differs", each.differences, each.differences_omitted) for each in contenders),
+        *(_differences(f"{each.name} was unstable", each.unstable_differences) for each in contenders),
         [Text(hint, "dim") for hint in _hints(contenders)],
         _titled("Not compared", _explained(_not_compared(summary))),
         _titled("Failed", _explained(_by_contender({each.name: each.failed_reasons for each in contenders}))),
@@ -67,7 +68,7 @@ def _targets(summary: pb.Summary) -> Table:
     shows_hits = any(target.lookups for target in summary.targets)
     headers = ("agree", *counts, *["hits"] * shows_hits, "p50", "p95", "p99")
     table = Table(
-        Column("", overflow="fold"),
+        Column("", overflow="fold", min_width=len("production")),
         *(Column(header, justify="right", no_wrap=True) for header in headers),
         box=None,
         pad_edge=False,
@@ -91,12 +92,12 @@ def _targets(summary: pb.Summary) -> Table:
     return table
 
 
-def _differences(contender: pb.TargetSummary) -> list[RenderableType]:
-    shown = contender.differences[:MAX_DIFFERENCES_SHOWN]
+def _differences(title: str, differences: Sequence[pb.Difference], omitted: int = 0) -> list[RenderableType]:
+    shown = differences[:MAX_DIFFERENCES_SHOWN]
     body = _grid((f"{each.count:,}", _place(each)) for each in shown)
-    if more := len(contender.differences) - len(shown) + contender.differences_omitted:
+    if more := len(differences) - len(shown) + omitted:
         body.append(Text(f"and in {plural(more, 'more place')}", "dim"))
-    return _titled(f"Where {printable(contender.name)} differs", body)
+    return _titled(f"Where {printable(title)}", body)
 
 
 def _place(difference: pb.Difference) -> str:

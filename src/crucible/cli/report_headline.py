@@ -10,6 +10,7 @@ LEVEL_WITHIN = 1.1
 """A median ratio this close to 1, either way, is called level."""
 
 MIN_PAIRS_FOR_SPEED = 10
+CROWDING_NOTED_ABOVE = 1.5
 
 
 def headline(summary: Summary, contender: TargetSummary) -> Text:
@@ -27,7 +28,7 @@ def headline(summary: Summary, contender: TargetSummary) -> Text:
         verb = ("agrees", "bold yellow" if caveats else "bold green")
         whole = compared == summary.traffic.accepted and compared > 1
         extent = f" with production on all {replies}" if whole else f" with production on the {replies} compared"
-    speed = _speed(contender.latency_ratio)
+    speed = _speed(contender)
     return Text.assemble(name, " ", verb, extent, speed, f"; {', and '.join(caveats)}." if caveats else ".")
 
 
@@ -52,14 +53,26 @@ def _caveats(contender: TargetSummary) -> list[str]:
         )
     if contender.failed:
         caveats.append(f"{plural(contender.failed, 'other copy', 'other copies')} failed")
-    if (unjudged := contender.not_compared + contender.unstable) > contender.matched + contender.mismatched:
-        caveats.append(f"{unjudged:,} more could not be judged")
+    if contender.unstable:
+        caveats.append(f"{contender.unstable:,} more differed in ways that may be noise")
+    if contender.not_compared > contender.matched + contender.mismatched:
+        caveats.append(f"{contender.not_compared:,} more could not be judged")
     return caveats
 
 
-def _speed(ratio: LatencyRatio) -> str:
-    if ratio.count < MIN_PAIRS_FOR_SPEED:
+def _speed(contender: TargetSummary) -> str:
+    """Copies that arrive in a burst queue up inside a contender, which would make even production's twin look slow."""
+    overall, uncrowded = contender.latency_ratio, contender.uncrowded_latency_ratio
+    if overall.count < MIN_PAIRS_FOR_SPEED:
         return ""
+    if uncrowded.count < MIN_PAIRS_FOR_SPEED:
+        return _relative_speed(overall) + " with more requests in flight than production"
+    if overall.p50 > CROWDING_NOTED_ABOVE * max(uncrowded.p50, 1):
+        return f"{_relative_speed(uncrowded)} at equal load, but took {overall.p50:,.1f}x the time when copies piled up"
+    return _relative_speed(uncrowded)
+
+
+def _relative_speed(ratio: LatencyRatio) -> str:
     if ratio.p50 > LEVEL_WITHIN:
         return f" and is slower ({ratio.p50:,.1f}x the time)"
     if ratio.p50 < 1 / LEVEL_WITHIN:

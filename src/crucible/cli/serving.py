@@ -1,11 +1,12 @@
 """The life of a server command: it says that it is ready, serves until told to stop, and drains."""
 
 import math
+import os
 import resource
 import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import trio
 
@@ -17,7 +18,10 @@ Signals = AsyncIterator[int]
 
 
 def say(text: str) -> None:
-    print(f"crucible: {text}", file=sys.stderr, flush=True)
+    """A terminal or a log that has gone away must not stop a server, nor leave anything to flush at exit."""
+    if sys.stderr:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"crucible: {text}\n".encode(errors="replace"))
 
 
 @contextmanager
@@ -25,7 +29,8 @@ def as_a_server() -> Iterator[Signals]:
     """Takes all the descriptors that the process may have, and the signals that ask it to stop."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # Ignored under nohup.
+    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
         yield signals
 
 
@@ -50,10 +55,13 @@ async def drain(signals: Signals, *steps: Callable[[], Awaitable[None]]) -> None
 
     async def explain() -> None:
         await trio.sleep(1)
-        say("finishing the work in flight; interrupt again to stop at once")
+        notice = "finishing the work in flight; interrupt again to stop at once"
+        await trio.to_thread.run_sync(say, notice, abandon_on_cancel=True)
 
     async def watch() -> None:
-        await anext(signals)
+        # A closing terminal may send SIGHUP twice.
+        while await anext(signals) == signal.SIGHUP:
+            pass
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:

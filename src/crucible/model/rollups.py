@@ -17,7 +17,8 @@ WINDOWED = evidence.ROLLUPS.insert(1, pa.field("window_s", pa.uint32()))
 TOTALS = evidence.ROLLUPS.remove(0)
 """Rollups summed over time."""
 
-HISTOGRAMS = (Measure.MEASURE_DISPATCH_LATENCY, Measure.MEASURE_TOTAL_LATENCY, Measure.MEASURE_LATENCY_RATIO)
+RATIOS = (Measure.MEASURE_LATENCY_RATIO, Measure.MEASURE_UNCROWDED_RATIO)
+HISTOGRAMS = (Measure.MEASURE_DISPATCH_LATENCY, Measure.MEASURE_TOTAL_LATENCY, *RATIOS)
 COUNTERS = tuple(measure for measure in Measure if measure not in HISTOGRAMS)
 
 UNTIMED = 2
@@ -90,7 +91,7 @@ def subtract(totals: pa.Table, part: pa.Table) -> pa.Table:
 
 def without_time(rollups: pa.Table) -> pa.Table:
     """As TOTALS. The summary has no ratio for each operation, so those histograms are summed over operations too."""
-    return _untimed(rollups.select(TOTALS.names), is_any(rollups["measure"], [Measure.MEASURE_LATENCY_RATIO]))
+    return _untimed(rollups.select(TOTALS.names), is_any(rollups["measure"], RATIOS))
 
 
 def _untimed(rollups: pa.Table, chosen: np.ndarray) -> pa.Table:

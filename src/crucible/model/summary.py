@@ -139,6 +139,7 @@ def _target(
         dispatch_latency_us=_latency(histograms[target, Measure.MEASURE_DISPATCH_LATENCY]),
         total_latency_us=_latency(histograms[target, Measure.MEASURE_TOTAL_LATENCY]),
         latency_ratio=_ratio(histograms[target, Measure.MEASURE_LATENCY_RATIO]),
+        uncrowded_latency_ratio=_ratio(histograms[target, Measure.MEASURE_UNCROWDED_RATIO]),
         latency_wins=books.total(Measure.MEASURE_LATENCY_WINS, target),
         llm=pb.LlmUsage(),
         lookups=lookups.total(),
@@ -180,18 +181,26 @@ def _gaps(evidence: RunEvidence, books: Books) -> list[pb.Gap]:
 
 def _add_differences(summary: pb.Summary, counters: pa.Table, names: Mapping[int, str]) -> None:
     differences = _ranked(counters, Measure.MEASURE_DIFFERENCE)
+    unstable = _ranked(counters, Measure.MEASURE_UNSTABLE_DIFFERENCE)
     changes = _ranked(counters, Measure.MEASURE_STATUS_CHANGE)
     for index, target in enumerate(summary.targets):
         own, own_changes = (rollups.where(table, "target", [index]) for table in (differences, changes))
         target.differences_omitted = max(own.num_rows - MAX_DIFFERENCES, 0)
         for count in rollups.counts_of(own[:MAX_DIFFERENCES]):
-            target.differences.add(
-                operation=display_name(names, count.operation),
-                kind=Kind(count.key).name,
-                path=display_name(names, count.path),
-                count=count.amount,
-                status_change=_commonest(own_changes, count.operation) if count.key == Kind.KIND_STATUS else None,
-            )
+            change = _commonest(own_changes, count.operation) if count.key == Kind.KIND_STATUS else None
+            target.differences.append(_difference(count, names, change))
+        for count in rollups.counts_of(rollups.where(unstable, "target", [index])[:MAX_DIFFERENCES]):
+            target.unstable_differences.append(_difference(count, names))
+
+
+def _difference(count: rollups.Count, names: Mapping[int, str], change: pb.StatusChange | None = None) -> pb.Difference:
+    return pb.Difference(
+        operation=display_name(names, count.operation),
+        kind=Kind(count.key).name,
+        path=display_name(names, count.path),
+        count=count.amount,
+        status_change=change,
+    )
 
 
 def _commonest(changes: pa.Table, operation: int) -> pb.StatusChange | None:

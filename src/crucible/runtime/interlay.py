@@ -1,6 +1,5 @@
 """A running interlay: its listening address, its serve threads, and where its serving endpoint is."""
 
-import resource
 import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
@@ -18,13 +17,12 @@ from crucible.model.endpoint import Address, TcpAddress, UnixAddress
 from crucible.model.errors import as_invalid_argument
 from crucible.model.interlay import InterlaySpec
 from crucible.runtime.addresses import SocketAddress, lead_to_one_server
+from crucible.runtime.descriptors import most_clients
 from crucible.runtime.listeners import open_listeners
 from crucible.runtime.locator import Locator
 
 DRAIN_TIMEOUT_S = 30
 DRAIN_POLL_S = 0.02
-# A client takes two descriptors. A quarter of the process's allowance is left to contenders and the store.
-DESCRIPTORS_PER_CLIENT = 2 / 0.75
 
 
 class Interlay:
@@ -43,8 +41,7 @@ class Interlay:
         self.bound: SocketAddress = listeners[0].getsockname()
         with as_invalid_argument():
             tls = Tls.accepting(spec.certificate.chain_file, spec.certificate.key_file) if spec.certificate else None
-        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        seats = Seats(min(spec.max_connections, int(descriptors / DESCRIPTORS_PER_CLIENT)))
+        seats = Seats(min(spec.max_connections, most_clients(spec.threads)))
         self._loops: list[ServeLoop] = []
         for listener in listeners:
             loop = ServeLoop(

@@ -91,6 +91,7 @@ class Pump:
         self._writer = writer
         self._writer_lock = threading.Lock()
         self._take_batch = take_batch
+        self._in_hand: Batch | None = None
         self._waiting: Backlog | None = None
         self._sending: Backlog | None = None
         self._stored = stored
@@ -122,7 +123,15 @@ class Pump:
         return summary
 
     def _poll(self) -> None:
-        batch = self._take_batch()
+        try:
+            # A batch that could not be taken in stays in hand, and the engine's own limits hold meanwhile.
+            self._in_hand = self._in_hand or self._take_batch()
+            self._take_in(self._in_hand)
+            self._in_hand = None
+        except Exception as error:  # out of memory or of descriptors, say; production must go on
+            self._note_failure(describe(error))
+
+    def _take_in(self, batch: Batch) -> None:
         self._names |= batch.names
         self._queue_pressure = batch.queue_pressure
         self._peak_queue_pressure = max(self._peak_queue_pressure, batch.queue_pressure)

@@ -21,6 +21,7 @@ from crucible.model.errors import as_invalid_argument, require
 from crucible.model.names import spelled_as_reported
 from crucible.model.run import RunRecord, Semantics, TargetRecord
 from crucible.runtime.addresses import SocketAddress, lead_to_one_server
+from crucible.runtime.descriptors import most_connections_to_each
 from crucible.runtime.interlay import DRAIN_POLL_S, DRAIN_TIMEOUT_S, Interlay
 from crucible.runtime.locator import Locator
 from crucible.runtime.pump import Pump, open_pump
@@ -69,7 +70,7 @@ async def open_run(interlay: Interlay, arena: Arena, store: EvidenceStore) -> As
         interlay.locator.rivals = locators
         shadow.start("shadow", background=True)
         try:
-            interlay.attach(partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES // interlay.spec.threads))
+            interlay.attach(partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES, interlay.spec.threads))
             yield Run(interlay, shadow, pump, locators, comparing.warnings)
         finally:
             interlay.locator.rivals = []
@@ -120,7 +121,7 @@ def _shadow(
             remote=locator.remote,
             plan=plan.native,
             mirrors_writes=contender.mirror_writes,
-            max_connections=limits.concurrency,
+            max_connections=min(limits.concurrency, most_connections_to_each(interlay.spec.threads, len(locators))),
             max_attempts=limits.queue_requests,
             max_bytes=min(LANE_BYTES, ALL_LANES_BYTES // len(locators)),
             max_age_s=limits.queue_age_s,

@@ -1,6 +1,6 @@
 """Which headers and query parameters carry a credential. It never changes once built, so any thread may ask.
 
-Names are compared by their letters and digits alone: `X-Api-Key`, `x_api_key` and `xApiKey` are one name.
+Names are compared by their letters and digits alone: `X-Api-Key`, `x_api_key` and `xApiKeyV2` are one name.
 """
 cimport cython
 from libc.stdint cimport uint8_t
@@ -23,6 +23,15 @@ cdef Span essence(Span name, uint8_t* room) noexcept nogil:
     return span(room, size)
 
 
+cdef Span without_version(Span name) noexcept nogil:
+    cdef size_t size = name.size
+    while size and is_digit(name.data[size - 1]):
+        size -= 1
+    if 0 < size < name.size and name.data[size - 1] == c'v':
+        size -= 1
+    return span(name.data, size or name.size)
+
+
 cdef inline bint matches(const Pattern* pattern, Span name) noexcept nogil:
     if pattern.any_end:
         return name.data[0] == pattern.text.data[0] and starts_with(name, pattern.text)
@@ -42,7 +51,7 @@ cdef class CredentialNames:
             raise MemoryError
         for pattern, is_credential in patterns:
             encoded = pattern.encode()
-            text = to_bytes(essence(span_of(encoded), room))
+            text = to_bytes(without_version(essence(span_of(encoded), room)))
             if not text or "*" in pattern[1:len(pattern) - 1] or pattern.count("*") > 1:
                 raise ValueError(f"{pattern!r} is not a name with at most one *, at its start or its end")
             self.owners.append(text)
@@ -57,7 +66,7 @@ cdef class CredentialNames:
     cdef bint includes(self, Span name) noexcept nogil:
         cdef uint8_t room[MAX_NAME_BYTES]
         cdef size_t index
-        name = essence(name, room)
+        name = without_version(essence(name, room))
         if name.size == 0:
             return False
         for index in range(self.count):

@@ -6,10 +6,12 @@ upgrade's bytes from being read as a request, and each reply's latency its own.
 from http import HTTPStatus
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t
 
 from crucible._native.core.buffer cimport Buffer, buffer_append
-from crucible._native.core.span cimport Span, equal, equal_folded, find, literal, skip, span_of, starts_with
+from crucible._native.core.span cimport (
+    Span, equal, equal_folded, find, literal, skip, span_of, starts_with, take_until,
+)
 from crucible._native.core.vocabulary cimport (
     ACCESS_READ, ACCESS_WRITE, REASON_ALREADY_A_COPY, REASON_CONDITIONAL, REASON_EXCLUDED, REASON_NONE,
     REASON_NOT_UNDERSTOOD, REASON_STREAM, REASON_THROTTLED, REASON_TUNNEL, REASON_UNAUTHORIZED, Reason,
@@ -105,6 +107,22 @@ cdef inline bint is_safe(Span method) noexcept nogil:
     )
 
 
+cdef inline bint has_parameter(Span query, const char* start) noexcept nogil:
+    while query.size:
+        if starts_with(take_until(&query, c'&'), literal(start)):
+            return True
+    return False
+
+
+cdef inline bint ends_a_login(Span query) noexcept nogil:
+    """OAuth, CAS and SAML call back with a one-time code. Redeeming it again can revoke what production was given."""
+    return (
+        (has_parameter(query, "code=") and has_parameter(query, "state="))
+        or has_parameter(query, "ticket=ST-")
+        or has_parameter(query, "SAMLart=")
+    )
+
+
 cdef inline bint is_dot_segment(Span segment) noexcept nogil:
     if segment.data[0] != c'.' and segment.data[0] != c'%':
         return False
@@ -181,16 +199,17 @@ cdef class HttpWire(Wire):
         self.own_mark = span_of(self.mark_owner)
 
     cdef void classify(self, const Head* head, Unit* unit) noexcept nogil:
-        cdef Span path = path_of(head.target)
+        cdef Span path = path_of(head.target), query = head.target
+        take_until(&query, c'?')
         cdef Treatment treatment = self.routes.treatment(head.method, path)
         cdef bint reads = treatment == TREAT_AS_READ
         if treatment == TREAT_BY_METHOD or treatment == TREAT_AS_EXCLUDED:
             reads = is_safe(head.method) or unit.note & ASKED_CONNECT
-        if head.overrides_method or contains(head.target, "?_method=") or contains(head.target, "&_method="):
+        if head.overrides_method or has_parameter(query, "_method="):
             reads = False
         if not locate(path, unit):
             unit.skip = REASON_NOT_UNDERSTOOD
-        elif treatment == TREAT_AS_EXCLUDED:
+        elif treatment == TREAT_AS_EXCLUDED or (treatment == TREAT_BY_METHOD and ends_a_login(query)):
             unit.skip = REASON_EXCLUDED
         elif unit.note & ASKED_CONNECT:
             unit.skip = REASON_TUNNEL
@@ -198,6 +217,7 @@ cdef class HttpWire(Wire):
         unit.repeatable = reads and unit.skip == REASON_NONE
         unit.exclusive = True
         unit.awaits_go_ahead = head.expects
+        unit.declared_bytes = min(max(head.content_length, 0), UINT32_MAX)
         if head.copy_mark.data != NULL:
             unit.skip = REASON_ALREADY_A_COPY
 
@@ -253,6 +273,7 @@ cdef class HttpWire(Wire):
             if head.ambiguous:
                 return refuse(unit, SERVING_MALFORMED)
             state.reply.body = body_of(&head, True)
+            unit.declared_bytes = min(max(head.content_length, 0), UINT32_MAX)
         skip(input, head.size)
         unit.awaits_go_ahead = False
         if head.status < 200:

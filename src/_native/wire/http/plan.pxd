@@ -10,6 +10,7 @@ from crucible._native.wire.protocol cimport Plan
 @cython.final
 cdef class HttpPlan(Plan):
     cdef tuple owners
+    cdef bint uses_tls
     cdef Span authority
     cdef Span host  # empty to keep the client's
     cdef Span prefix

@@ -9,6 +9,7 @@ class HttpPlan(Plan):
         cls,
         *,
         authority: str,
+        uses_tls: bool,
         host: str | None,
         prefix: str,
         mark: str,

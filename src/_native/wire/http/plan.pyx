@@ -37,6 +37,18 @@ cdef inline bint holds_a_validator(const Field* field) noexcept nogil:
     )
 
 
+cdef inline bint holds_an_address(Span name) noexcept nogil:
+    """Such as Referer, or the X-Original-URI of a proxy in front. Its query may have a key in it."""
+    cdef Span ending = name
+    skip(&ending, max(name.size, <size_t>4) - 4)
+    return (
+        equal_folded(name, literal("referer"))
+        or equal_folded(ending, literal("-uri"))
+        or equal_folded(ending, literal("-url"))
+        or equal_folded(ending, literal("path"))
+    )
+
+
 cdef bint has_field(Span fields, Span name) noexcept nogil:
     cdef Field field
     while next_field(&fields, &field):
@@ -51,6 +63,7 @@ cdef class HttpPlan(Plan):
         self,
         *,
         str authority not None,
+        bint uses_tls,
         str host,
         str prefix not None,
         str mark not None,
@@ -66,6 +79,7 @@ cdef class HttpPlan(Plan):
         self.host = span_of(self.owners[1])
         self.prefix = span_of(self.owners[2])
         self.copy_fields = span_of(self.owners[3])
+        self.uses_tls = uses_tls
         self.has_own_authorization = authorization is not None
         self.withheld = withheld
 
@@ -132,11 +146,11 @@ cdef class HttpPlan(Plan):
             return False
         if self.withholds(field.name):
             return True
-        if not equal_folded(field.name, literal("referer")):
+        if not holds_an_address(field.name):
             buffer_append(out, field.line)
             return False
-        # The page that made the request may have had a key in its own address.
-        buffer_append(out, literal("Referer: "))
+        buffer_append(out, field.name)
+        buffer_append(out, literal(": "))
         buffer_append(out, take(&url, find(url, c'?')))
         self.write_query(url, out)
         buffer_append(out, literal("\r\n"))

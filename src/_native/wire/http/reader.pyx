@@ -131,19 +131,26 @@ cdef class HttpReader(Reader):
     cdef void write_location(self, size_t target, const Captured* captured, Span url) noexcept nogil:
         """An endpoint's own origin and prefix say where it runs, not what it answered."""
         cdef Head request
-        cdef Span local = url
+        cdef bint usually_tls
+        cdef Span scheme, local = url
         cdef Span authority = split_origin(&local)
         cdef Span prefix = (<HttpPlan>self.plans[target]).prefix
         buffer_append_byte(&self.envelope, c'\r')
         if authority.size:
             parse_request(captured.request, &request)
-            if not (
-                is_own(<HttpPlan>self.plans[target], authority)
-                or is_own(<HttpPlan>self.plans[0], authority)
-                or same_authority(authority, request.host)
-            ):
+            if same_authority(authority, request.host):
+                usually_tls = False
+            elif is_own(<HttpPlan>self.plans[target], authority):
+                usually_tls = (<HttpPlan>self.plans[target]).uses_tls
+            elif is_own(<HttpPlan>self.plans[0], authority):
+                usually_tls = (<HttpPlan>self.plans[0]).uses_tls
+            else:
                 buffer_append(&self.envelope, url)
                 return
+            # A redirect to another scheme than the one that the endpoint is reached by is part of its answer.
+            scheme = span(url.data, authority.data - url.data)
+            if equal_folded(scheme, literal("https://")) != usually_tls:
+                append_lowered(&self.envelope, scheme)
         if starts_with(local, prefix) and (local.size == prefix.size or local.data[prefix.size] in b"/?#"):
             skip(&local, prefix.size)
         if local.data != url.data and not starts_with(local, literal("/")):

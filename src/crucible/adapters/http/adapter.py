@@ -88,6 +88,7 @@ def dispatch_plan(endpoint: Endpoint, interlay: InterlaySpec, withheld: Credenti
     assert isinstance(endpoint, HttpEndpoint)
     plan = HttpPlan(
         authority=endpoint.authority,
+        uses_tls=endpoint.tls is not None,
         host=endpoint.host_header,
         prefix=endpoint.prefix,
         mark=interlay.uuid.hex,

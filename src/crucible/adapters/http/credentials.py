@@ -9,7 +9,7 @@ CREDENTIALS = (
     *("*authorization", "*authentication", "*auth", "x-auth-*", "oauth_*", "*cookie", "*credential", "*credentials"),
     *("*key", "*token", "*secret", "*password", "*passwd", "*passphrase", "pass", "pwd", "otp", "*jwt", "*bearer"),
     *("*session", "*sessionid", "*sessid", "sid", "*signature", "sig", "*hmac", "*assertion", "*csrf", "*xsrf"),
-    *("*key-id", "*client-cert", "x-amzn-oidc-*", "x-ms-token-*", "saml-response"),
+    *("*key-id", "*client-cert", "x-amzn-oidc-*", "x-ms-token-*", "saml-response", "sec-websocket-*"),
 )
 # These end like a credential, but the answer depends on them.
 HARMLESS = (

@@ -30,6 +30,7 @@ def test_a_copy_is_addressed_to_its_own_endpoint(url, line, expected):
         *("Authorization", "Proxy-Authorization", "Cookie", "X-Api-Key", "api_key", "apiKey", "api%5Fkey", "key"),
         *("X-Auth-Token", "X-Auth-Request-Email", "access_token", "client_secret", "X-Amz-Signature", "PHPSESSID"),
         *("Ocp-Apim-Subscription-Key", "Cf-Access-Jwt-Assertion", "X-CSRF-Token", "password", "AWSAccessKeyId"),
+        *("X-Api-Key-V2", "apikey2", "Sec-WebSocket-Protocol"),
     ],
 )
 def test_a_credential_reaches_only_a_contender_that_opts_in(name):
@@ -47,6 +48,11 @@ def test_an_operator_can_add_and_exempt_credentials_but_not_the_framing():
     rig = Rig(credential_names=("tenant", "*length"), harmless_names=("key",))
     copy = rig.copy(request("GET /a?tenant=1&key=2", "Content-Length: 2") + b"hi")
     assert lines(copy) == ["GET /a?key=2 HTTP/1.1", "Host: new:81", "Content-Length: 2", "hi"]
+
+
+@pytest.mark.parametrize("name", ["X-Original-URI", "X-Rewrite-URL", "X-Envoy-Original-Path"])
+def test_an_address_that_a_front_proxy_repeats_loses_its_credentials_too(name):
+    assert lines(Rig().copy(request("GET /", f"{name}: /a?api_key=SECRET&b=1")))[2:] == [f"{name}: /a?b=1"]
 
 
 def test_a_contender_with_its_own_credentials_gets_those():
@@ -103,6 +109,9 @@ def test_anything_else_is_a_write_however_its_path_is_spelled(asked):
         (request("GET /a/../admin"), "NOT_UNDERSTOOD"),
         (request("GET /%2e%2E/v1"), "NOT_UNDERSTOOD"),
         (request("GET /a", "Crucible-Copy: another"), "ALREADY_A_COPY"),
+        (request("GET /callback?state=a&code=b"), "EXCLUDED"),
+        (request("GET /login?ticket=ST-1"), "EXCLUDED"),
+        (request("GET /countries?code=fr"), "NONE"),
         (request("GET /.well-known/a"), "NONE"),
     ],
 )
