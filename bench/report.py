@@ -55,7 +55,7 @@ class Row:
     @property
     def target(self) -> str | None:
         if self.min_ratio is not None:
-            return f">= {self.min_ratio:g}x"
+            return f">= {self.min_ratio:.3g}x"
         return None if self.max_value is None else f"<= {self.max_value:g} {self.unit}"
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bench import kernels
 from bench.http import headline, memory, shapes
+from bench.redis import suites as redis
 from bench.report import Figure, Row
 from bench.trials import Method, Suite, progress
 
@@ -19,6 +20,8 @@ SUITES = {
     "http": headline.SUITE,
     "memory": memory.SUITE,
     "shapes": shapes.SUITE,
+    "redis": redis.HEADLINE,
+    "redis-growth": redis.GROWTH,
     "kernels": Suite(_kernel_rows),
 }
-BRIEF_SUITES = ("http", "memory", "kernels")
+BRIEF_SUITES = ("http", "redis", "memory", "kernels")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bench.documents import document, respell
-from bench.http.peers import haproxy, nginx, start_backends
+from bench.haproxy import haproxy
+from bench.http.peers import nginx, start_backends
 from bench.http.wrk import Wrk, url
 from bench.processes import open_lab
 from bench.product import comparing, evidence_rows, forwarding
@@ -19,7 +20,7 @@ def rows(method: Method) -> Iterator[Row]:
         serving, same, respelled, empty = start_backends(lab, [BODY, BODY, respell(BODY), None])
         hung = lab.start_stub("bench.hung")
         subjects = {
-            "haproxy": haproxy(serving),
+            "haproxy": haproxy(serving, "http"),
             "nginx proxy_pass": nginx(serving),
             "no run": forwarding(url(serving)),
             "hung": comparing(url(serving), [url(hung)], contenders_answer=False),

@@ -1,4 +1,4 @@
-"""nginx and haproxy as subjects, tuned as their operators would, and nginx as the backend of every subject."""
+"""nginx as a subject, tuned as its operators would, and as the backend of every subject."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,29 +54,6 @@ def nginx(
             }}
         """
         return Proxy(_start_nginx(lab, config, port, measured=True), port)
-
-    return start
-
-
-def haproxy(serving: int) -> Subject:
-    def start(lab: Lab) -> Proxy:
-        port = lab.port()
-        config = lab.directory() / "haproxy.cfg"
-        config.write_text(f"""
-            global
-                nbthread 1
-                maxconn 256
-            listen bench
-                mode http
-                http-reuse always
-                timeout connect 5s
-                timeout client 60s
-                timeout server 60s
-                bind {LOOPBACK}:{port}
-                server serving {LOOPBACK}:{serving}\n""")
-        process = lab.start("haproxy", [program("haproxy"), "-db", "-f", config], measured=True)
-        process.wait_for_port(port)
-        return Proxy(process, port)
 
     return start
 
