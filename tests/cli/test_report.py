@@ -71,7 +71,7 @@ def test_the_first_sentence_says_who_agrees_and_how_fast(ratio, speed):
     ("uncrowded", "speed"),
     [
         (50, "is about as fast at equal load, but took 8.0x the time when copies piled up."),
-        (2, "is slower (8.0x the time) with more requests in flight than production."),
+        (2, "is slower (8.0x the time), though not under equal load."),
     ],
 )
 def test_slowness_that_came_with_a_pile_of_copies_is_told_apart(uncrowded, speed):

@@ -115,7 +115,7 @@ cpdef enum Measure:
     MEASURE_LATENCY_RATIO = 22  # histogram bucket, contender over serving, times RATIO_SCALE
     MEASURE_LOOKUP = 23  # reads by key: 0 for a miss, 1 for a hit
     MEASURE_UNKNOWN_ORDER = 24  # mirrored writes that overlapped another client's write to the same thing
-    MEASURE_UNCROWDED_RATIO = 25  # as LATENCY_RATIO, of copies sent with no more in flight than production had
+    MEASURE_UNCROWDED_RATIO = 25  # as LATENCY_RATIO, of copies that met a load like production's
     MEASURE_UNSTABLE_DIFFERENCE = 26  # as DIFFERENCE
 
 

@@ -29,7 +29,7 @@ cdef struct Attempt:
     uint8_t mirrored  # its contender is sent every write, in order
     uint8_t replied
     uint8_t rejected
-    uint8_t crowded  # its contender had more in flight than production did
+    uint8_t crowded  # its contender met another load than production did
     uint8_t trivial
     uint8_t looked_up
     uint8_t prepares  # what is in flight for it only readies the connection

@@ -36,6 +36,7 @@ cdef class Lane(Pool):
     cdef bint is_worth_waiting_for(self) noexcept nogil
     cdef void abandon(self) noexcept nogil
     cdef bint may_start(self, const Attempt* attempt, const size_t* elsewhere) noexcept nogil
+    cdef bint is_crowded(self, const Attempt* attempt) noexcept nogil
     cdef void fill(self, Link* link) noexcept nogil
     cdef void land(self, Attempt* attempt) noexcept nogil
     cdef bint may_reread(self, const Attempt* attempt) noexcept nogil

@@ -93,6 +93,13 @@ cdef class Lane(Pool):
         # The replies will be about as large as production's, and must fit together.
         return self.in_flight_bytes == 0 or self.in_flight_bytes + attempt.job.size <= self.max_bytes // 2
 
+    cdef bint is_crowded(self, const Attempt* attempt) noexcept nogil:
+        """A batch is a lighter load than as many clients, so where there are batches only lone requests are alike."""
+        cdef size_t others = self.in_flight[0] + self.in_flight[1]
+        if self.wire.batch_units > 1:
+            return others + self.waiting_count + attempt.job.company > 0
+        return others > attempt.job.company
+
     cdef void fill(self, Link* link) noexcept nogil:
         """Sends all that is waiting and may share one write. It never waits for more."""
         cdef size_t[2] elsewhere = [self.in_flight[0], self.in_flight[1]]
@@ -115,7 +122,7 @@ cdef class Lane(Pool):
             attempt.sent_at_ns = now_ns
             if not attempt.rereading:
                 attempt.queue_delay_us = microseconds(attempt.job.captured_at_ns, now_ns)
-                attempt.crowded = self.in_flight[0] + self.in_flight[1] > attempt.job.company
+                attempt.crowded = self.is_crowded(attempt)
             self.in_flight[<int>attempt.job.captured.unit.access] += 1
             self.in_flight_bytes += attempt.job.size
             push_back(&link.in_flight, attempt)

@@ -32,6 +32,7 @@ from crucible._native.wire.protocol cimport Reader, Wire
 cdef enum:
     RECORDS_PER_TURN = 512
     RECORD_BYTES_PER_TURN = 4194304
+    DOZE_MS = 1
     BUSY_CHECK_INTERVAL_MS = 20
     IDLE_CHECK_INTERVAL_MS = 1000
     RING_BYTES = 33554432
@@ -55,6 +56,8 @@ cdef class Shadow(Reactor):
     cdef void* lanes[MAX_CONTENDERS]
     cdef size_t lane_count
     cdef size_t rounds  # turns that had new work
+    cdef bint batches
+    cdef uint64_t dozes_until_ns
     cdef uint64_t next_check_ns
     cdef double sample_ratio
     cdef size_t capture_limit_bytes
@@ -76,6 +79,7 @@ cdef class Shadow(Reactor):
         cdef Lane lane
         if not 0 < len(lanes) <= MAX_CONTENDERS:
             raise ValueError(f"a run has 1 to {MAX_CONTENDERS} contenders")
+        self.batches = wire.batch_units > 1
         self.sample_ratio = sample_ratio
         self.capture_limit_bytes = capture_limit_bytes
         self.ring = Ring(max(<size_t>RING_BYTES, 2 * capture_limit_bytes + sizeof(Record) + 16))
@@ -172,8 +176,8 @@ cdef class Shadow(Reactor):
         for index in range(self.lane_count):
             (<Lane>self.lanes[index]).admit(&job.attempts[index + 1])
 
-    cdef void take_records(self) noexcept nogil:
-        """Stops after a share, so that replies are read while the ring stays busy."""
+    cdef size_t take_records(self) noexcept nogil:
+        """Returns how many. Stops after a share, so that replies are read while the ring stays busy."""
         cdef size_t count = 0, size = 0
         cdef Span record = self.ring.peek()
         while record.data != NULL and count < RECORDS_PER_TURN and size < RECORD_BYTES_PER_TURN:
@@ -182,13 +186,22 @@ cdef class Shadow(Reactor):
             count += 1
             size += record.size
             record = self.ring.peek()
+        return count
+
+    cdef void take_new_work(self) noexcept nogil:
+        """Where copies can share a write, busy traffic is collected for a moment: waking costs more than copying."""
+        if self.now_ns < self.dozes_until_ns:
+            return
+        cdef size_t count = self.take_records()
+        self.rounds += count > 0
+        self.dozing = self.batches and count > 1 and not self.has_work()
+        self.dozes_until_ns = self.now_ns + <uint64_t>DOZE_MS * NS_PER_MS if self.dozing else 0
 
     cdef int end_turn(self) noexcept nogil:
         cdef size_t index, held = 0
         cdef void* lane
         cdef bint is_check_due = self.now_ns >= self.next_check_ns
-        self.rounds += self.has_work()
-        self.take_records()
+        self.take_new_work()
         if is_check_due:
             self.next_check_ns = self.now_ns + <uint64_t>BUSY_CHECK_INTERVAL_MS * NS_PER_MS
         # Going first is an advantage when contenders share a machine, so the lanes take turns.
@@ -198,6 +211,8 @@ cdef class Shadow(Reactor):
                 (<Lane>lane).check_deadlines()
             (<Lane>lane).dispatch()
             held += (<Lane>lane).held_count
+        if self.dozing:
+            return DOZE_MS
         return BUSY_CHECK_INTERVAL_MS if held else IDLE_CHECK_INTERVAL_MS
 
     cdef void wind_up(self) noexcept nogil:

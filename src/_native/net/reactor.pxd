@@ -30,6 +30,7 @@ cdef class Reactor:
     cdef int epoll
     cdef int doorbell
     cdef uint64_t asleep
+    cdef bint dozing  # its next sleep is a short one, which `wake` leaves alone
     cdef bint running
     cdef bint stopping
     cdef Task* first_ready

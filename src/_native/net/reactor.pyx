@@ -138,9 +138,9 @@ cdef class Reactor:
         cdef epoll_event events[EVENTS_PER_TURN]
         cdef Watch* watch
         cdef int index, count
-        atomic_store(&self.asleep, True, RELAXED)
+        atomic_store(&self.asleep, not self.dozing, RELAXED)
         atomic_fence(SEQ_CST)
-        if self.first_ready != NULL or self.has_work():
+        if self.first_ready != NULL or (not self.dozing and self.has_work()):
             timeout_ms = 0
         count = epoll_wait(self.epoll, events, EVENTS_PER_TURN, timeout_ms)
         atomic_store(&self.asleep, False, RELAXED)

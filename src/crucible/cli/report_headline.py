@@ -66,7 +66,7 @@ def _speed(contender: TargetSummary) -> str:
     if overall.count < MIN_PAIRS_FOR_SPEED:
         return ""
     if uncrowded.count < MIN_PAIRS_FOR_SPEED:
-        return _relative_speed(overall) + " with more requests in flight than production"
+        return _relative_speed(overall) + ", though not under equal load"
     if overall.p50 > CROWDING_NOTED_ABOVE * max(uncrowded.p50, 1):
         return f"{_relative_speed(uncrowded)} at equal load, but took {overall.p50:,.1f}x the time when copies piled up"
     return _relative_speed(uncrowded)

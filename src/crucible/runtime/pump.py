@@ -24,13 +24,17 @@ from crucible.store.protocol import EvidenceStore, RunWriter, describe
 from crucible.v1.summary_pb2 import Summary
 
 POLL_INTERVAL_S = 0.25
+MIN_POLL_INTERVAL_S = 0.02
+BATCH_BYTES = 4 << 20
+"""Heavy traffic is polled more often, to keep batches near this: each is copied on its way to the disk."""
+
 RETRY_INTERVAL_S = 1
 REFRESH_INTERVAL_S = 10
 UPKEEP_INTERVAL_S = 60
 FLUSH_DEADLINE_S = 10
 CLOSE_DEADLINE_S = 1
 
-MAX_WAITING_DETAIL_BYTES = 16 << 20
+MAX_WAITING_DETAIL_BYTES = 32 << 20
 MAX_WAITING_BATCHES = 1024
 MAX_WAITING_ROLLUP_ROWS = 250_000
 
@@ -92,6 +96,7 @@ class Pump:
         self._writer_lock = threading.Lock()
         self._take_batch = take_batch
         self._in_hand: Batch | None = None
+        self._poll_interval_s = POLL_INTERVAL_S
         self._waiting: Backlog | None = None
         self._sending: Backlog | None = None
         self._stored = stored
@@ -142,6 +147,8 @@ class Pump:
             self._waiting.add(batch, self._timed.limit(rollups.windowed(batch.rollups)), pinned_names)
             self._wake.set()
         self._polled_at = trio.current_time()
+        fitting_s = self._poll_interval_s * BATCH_BYTES / (batch.comparisons.nbytes + batch.observations.nbytes + 1)
+        self._poll_interval_s = min(max(fitting_s, MIN_POLL_INTERVAL_S), POLL_INTERVAL_S)
 
     async def _deliver_until_ended(self) -> None:
         sequence = 0
@@ -190,7 +197,7 @@ class Pump:
                     nursery.start_soon(self._deliver_until_ended)
                     nursery.start_soon(_maintain_until, stop, store)
                     while not self._ended_at:
-                        await _wait(stop, POLL_INTERVAL_S)
+                        await _wait(stop, self._poll_interval_s)
                         self._poll()
                         self._ended_at = datetime.now(UTC) if stop.is_set() else None
                     self._wake.set()

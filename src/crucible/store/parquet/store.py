@@ -18,7 +18,7 @@ from crucible.store.protocol import describe
 
 FORMAT_VERSION = 1
 DEFAULT_DISK_BUDGET_BYTES = 10 << 30
-MAX_JOURNAL_BYTES = 32 << 20
+MAX_JOURNAL_BYTES = 16 << 20
 
 DAMAGE = (OSError, ValueError, KeyError, TypeError)
 """What reading a damaged file may raise. Arrow's and JSON's own errors are among the ValueErrors."""
