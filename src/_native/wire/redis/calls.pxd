@@ -14,6 +14,7 @@ cdef struct Call:
     size_t known_count  # of `words`
     Span words[MAX_WORDS]
     Span last_word
+    size_t awaited_bytes  # the length of the word that is still arriving
     bint is_inline
     bint is_quoted  # inline with quotes, so its words are not what the server will read
 

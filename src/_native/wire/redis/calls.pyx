@@ -1,4 +1,6 @@
 """A client's command, as an array of blobs or as an inline line. A call only points into its input."""
+from libc.stdint cimport INT32_MAX
+
 from crucible._native.core.span cimport equal_folded, find, is_digit, skip, span, take
 from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL
 from crucible._native.wire.redis.resp cimport read_length
@@ -43,7 +45,7 @@ cdef Parsed read_call(Span input, Call* call) noexcept nogil:
     """While it is PARTIAL, the call has the words that are complete."""
     cdef Span rest = input
     cdef int64_t count, length
-    call.word_count = call.known_count = 0
+    call.word_count = call.known_count = call.awaited_bytes = 0
     call.last_word = span(input.data, 0)
     call.is_quoted = False
     call.is_inline = input.data[0] != c'*'
@@ -52,6 +54,9 @@ cdef Parsed read_call(Span input, Call* call) noexcept nogil:
     cdef Parsed parsed = read_length(&rest, &count)
     if parsed != COMPLETE:
         return parsed
+    # The server refuses these at once, so they must be neither held back nor dropped as empty.
+    if count > INT32_MAX or (count <= 0 and input.data[1 + (input.data[1] == c'-')] == c'0' and input.data[2] != c'\r'):
+        return INVALID
     call.word_count = max(count, 0)
     for _ in range(call.word_count):
         if rest.size == 0:
@@ -62,6 +67,7 @@ cdef Parsed read_call(Span input, Call* call) noexcept nogil:
         if length < 0:
             return INVALID
         if rest.size < <size_t>length + 2:
+            call.awaited_bytes = length
             return PARTIAL
         add_word(call, span(take(&rest, length + 2).data, length))
     call.text = span(input.data, input.size - rest.size)

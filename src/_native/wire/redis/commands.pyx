@@ -3,7 +3,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
 from crucible._native.core.memory cimport allocate_zeroed, release
-from crucible._native.core.span cimport equal_folded, span, span_of, take, take_until
+from crucible._native.core.span cimport equal_folded, literal, span, span_of, take, take_until
 from crucible._native.core.vocabulary cimport ACCESS_WRITE
 from crucible._native.wire.protocol cimport MAX_RESOURCES, resource_hash
 from crucible._native.wire.redis.calls cimport next_call, number_at
@@ -104,8 +104,22 @@ cdef void add_range(const Call* call, int64_t first, int64_t last, int64_t step,
         first += step
 
 
+cdef void add_streams(const Call* call, Unit* unit) noexcept nogil:
+    """STREAMS is followed by the keys, and then by an id for each."""
+    cdef size_t at = 1
+    while at < call.known_count and not equal_folded(call.words[at], literal("streams")):
+        at += 3 if equal_folded(call.words[at], literal("group")) else 1
+    if call.is_quoted or at >= call.known_count:
+        unit.touches_everything = True
+    else:
+        add_range(call, at + 1, at + (call.word_count - at) // 2, 1, unit)
+
+
 cdef void add_keys(const Command* command, const Call* call, Unit* unit) noexcept nogil:
     """A command that names no key, such as KEYS or a script that declares none, may touch any."""
+    if command.role == READS_STREAM:
+        add_streams(call, unit)
+        return
     cdef int64_t last = command.last_key if command.last_key >= 0 else call.word_count + command.last_key
     cdef int64_t counted = number_at(call, command.key_count_at) if command.key_count_at else 0
     if call.is_quoted or counted < 0 or (command.first_key == 0 and counted == 0):

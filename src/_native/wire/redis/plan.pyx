@@ -6,7 +6,7 @@ cimport cython
 from libc.string cimport memcpy
 
 from crucible._native.core.buffer cimport Buffer, buffer_append
-from crucible._native.core.span cimport Span, equal, equal_folded, is_digit, literal, span, span_of
+from crucible._native.core.span cimport Span, equal, equal_folded, is_digit, literal, span, span_of, starts_with
 from crucible._native.core.vocabulary cimport REASON_NONE
 from crucible._native.wire.protocol cimport ONLY_PREPARES, Answer, Captured, Plan, Unit
 from crucible._native.wire.redis.calls cimport Call, next_call
@@ -22,6 +22,11 @@ from crucible._native.wire.redis.resp cimport (
 
 cdef inline void write_placeholder(Buffer* out) noexcept nogil:
     buffer_append(out, literal("*1\r\n$4\r\nPING\r\n"))
+
+
+cdef inline void write_missing_script(Buffer* out) noexcept nogil:
+    """Fails as the script did on production, even on a contender that has it."""
+    buffer_append(out, literal("*3\r\n$7\r\nEVALSHA\r\n$1\r\n0\r\n$1\r\n0\r\n"))
 
 
 cdef inline void write_multi(Buffer* out) noexcept nogil:
@@ -126,10 +131,12 @@ cdef class RedisPlan(Plan):
         write_multi(out)
         while command != NULL:
             result = take_value(&served)
-            if command.skip == REASON_NONE:
-                write_call(command, &call, result, out)
-            else:
+            if command.skip != REASON_NONE:
                 write_placeholder(out)
+            elif starts_with(result, literal("-NOSCRIPT")):
+                write_missing_script(out)
+            else:
+                write_call(command, &call, result, out)
             count += 1
             command = self.table.next_queued(&request, &call)
         write_exec(out)

@@ -15,6 +15,7 @@ from crucible._native.wire.protocol cimport Answer, Captured, Reader
 from crucible._native.wire.redis.calls cimport Call, next_call
 from crucible._native.wire.redis.commands cimport AS_SENT, POPS_AT_RANDOM, Command, CommandTable
 from crucible._native.wire.redis.notes cimport COMMAND_BITS, IS_TRANSACTION, MAY_BLOCK
+from crucible._native.wire.redis.replies cimport is_one_of
 from crucible._native.wire.redis.resp cimport Header, is_aggregate, is_error, is_null, take_header, take_value
 from crucible._native.wire.redis.walk cimport comparable_error, walk_reply
 
@@ -32,10 +33,10 @@ cdef bint is_miss(const Command* command, Header header, Span rest) noexcept nog
                 return False
         return True
     if header.type == c':':
-        return equal(header.text, literal("0"))
+        return equal(header.text, literal("0")) and not is_one_of(command.name, "ZRANK ZREVRANK LPOS")
     if header.type == c'+':
         return equal(header.text, literal("none"))
-    return is_null(&header) or (header.text.size == 0 and not equal(command.name, literal("GET")))
+    return is_null(&header) or (header.text.size == 0 and is_one_of(command.name, "GETRANGE SUBSTR"))
 
 
 cdef void note_results(Span results, int64_t count, Answer* answer) noexcept nogil:

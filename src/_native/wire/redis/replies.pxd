@@ -17,3 +17,4 @@ cdef struct Replies:
 
 cdef int follow_replies(CommandTable table, Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil
 cdef Span error_code(Span text) noexcept nogil
+cdef bint is_one_of(Span code, const char* codes) noexcept nogil

@@ -7,7 +7,8 @@ from libc.string cimport memset
 
 from crucible._native.core.span cimport ends_with, equal, find, literal, span, starts_with, take
 from crucible._native.core.vocabulary cimport (
-    ACCESS_READ, ACCESS_WRITE, REASON_NONE, REASON_NOT_APPLIED, REASON_SERVING_FAILED, REASON_UNAUTHORIZED, Reason,
+    ACCESS_READ, ACCESS_WRITE, REASON_NONE, REASON_NOT_APPLIED, REASON_NOT_UNDERSTOOD, REASON_SERVING_FAILED,
+    REASON_THROTTLED, REASON_UNAUTHORIZED, Reason,
 )
 from crucible._native.libs.linux cimport memmem
 from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL, Parsed
@@ -70,6 +71,10 @@ cdef void judge_error(Role role, Span text, Unit* unit) noexcept nogil:
         rule_out(unit, REASON_UNAUTHORIZED, False)
     elif is_one_of(code, "LOADING BUSY MASTERDOWN MISCONF OOM READONLY NOREPLICAS MOVED ASK CLUSTERDOWN REDIRECT"):
         rule_out(unit, REASON_SERVING_FAILED, True)
+    elif starts_with(text, literal("ERR max number of clients")):
+        rule_out(unit, REASON_THROTTLED, True)
+    elif starts_with(text, literal("ERR Protocol error")):
+        rule_out(unit, REASON_NOT_UNDERSTOOD, True)  # A contender would hang up on it, and on the copies behind it.
     elif is_one_of(code, "NOSCRIPT EXECABORT") or (unit.access == ACCESS_WRITE and role != RUNS_SCRIPT):
         rule_out(unit, REASON_NOT_APPLIED, True)
 

@@ -111,7 +111,7 @@ cdef int follow_requests(CommandTable table, Requests* state, Span* input, Unit*
     cdef int found = 0
     if state.streaming.values == 0 and state.streaming.blob_bytes == 0:
         parsed = read_call(input[0], &call)
-        if parsed == PARTIAL and (call.is_inline or input.size < MAX_HELD_BYTES):
+        if parsed == PARTIAL and (call.is_inline or input.size + call.awaited_bytes < MAX_HELD_BYTES):
             return 0
         if parsed == COMPLETE and call.word_count == 0:
             skip(input, call.text.size)

@@ -8,13 +8,13 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy
 
-from crucible._native.core.span cimport equal, literal, skip, span
+from crucible._native.core.span cimport equal, equal_folded, literal, skip, span, take
 from crucible._native.wire.fields.numbers cimport Decimal, read_decimal, respell_number
 from crucible._native.wire.fields.tree cimport (
     FIELD_BOOLEAN, FIELD_BYTES, FIELD_LIST, FIELD_MAP, FIELD_NULL, FIELD_NUMBER, FIELD_SET, FIELD_TEXT, FieldType,
     add_scalar, close_container, open_container,
 )
-from crucible._native.wire.redis.calls cimport has_word
+from crucible._native.wire.redis.calls cimport has_word, number_at
 from crucible._native.wire.redis.commands cimport (
     ALL_SCORES, AS_SENT, EVERY_SECOND_A_SCORE, NESTED_SCORES, PAIRS, PLACES, SCORED_IF_ASKED, THIRD_A_SCORE, UNORDERED,
 )
@@ -108,8 +108,14 @@ cdef bint walk_value(
     return True
 
 
+cdef size_t first_option(const Call* call) noexcept nogil:
+    """It follows a range's key and bounds, or the counted keys of ZUNION and its like."""
+    cdef Span name = call.words[0]
+    return 4 if equal_folded(take(&name, 2), literal("zr")) else 2 + max(number_at(call, 1), 0)
+
+
 cdef bint walk_reply(Builder* builder, Span* whole, Shape shape, const Call* call) noexcept nogil:
     """Adds the next value of a text that has been scanned before. False when it is too complex."""
     if shape == SCORED_IF_ASKED:
-        shape = EVERY_SECOND_A_SCORE if has_word(call, 2, literal("withscores")) else AS_SENT
+        shape = EVERY_SECOND_A_SCORE if has_word(call, first_option(call), literal("withscores")) else AS_SENT
     return walk_value(builder, whole, shape, 0, 0, False)

@@ -87,7 +87,7 @@ FALLBACK = (
         """),
     ),
     ("write", -1, names("DEL UNLINK")),
-    ("write", 0, ROLES[Role.BLOCKS] - names("WAIT WAITAOF") | names("XREADGROUP")),
+    ("write", -1, ROLES[Role.BLOCKS] - names("WAIT WAITAOF") | names("XREADGROUP")),
     (
         "admin",
         0,
