@@ -58,7 +58,7 @@ MaxConnections = Annotated[int, option("--max-connections", "N", INTERLAY, "Clie
 ConnectTimeout = Annotated[float, duration("--connect-timeout", INTERLAY, "To connect to the serving endpoint.")]
 ClientTimeout = Annotated[float, duration("--client-timeout", INTERLAY, "For a client that stalls in mid-request.")]
 ReplyTimeout = Annotated[float, duration("--reply-timeout", INTERLAY, "For a serving endpoint that falls silent.")]
-IdleTimeout = Annotated[float, duration("--idle-timeout", INTERLAY, "For a client between requests.")]
+IdleTimeout = Annotated[float, duration("--idle-timeout", INTERLAY, "For an HTTP client between requests.")]
 
 Sample = Annotated[
     float, option("--sample", "RATIO", COPIES, "The share of reads to copy.", lambda text: float(values.fraction(text)))
@@ -69,9 +69,9 @@ ForwardCredentials = Annotated[
 ]
 Credentials = Annotated[Texts, option("--credential", "NAME", COPIES, "Withhold this header or parameter too.")]
 NotCredentials = Annotated[Texts, option("--not-credential", "NAME", COPIES, "Do not withhold this one.")]
-Reads = Annotated[Texts, option("--read", "ROUTE", COPIES, "Treat as a read, such as 'POST /search'.")]
+Reads = Annotated[Texts, option("--read", "ROUTE", COPIES, "Treat as a read, such as 'POST /search' or 'EVALSHA'.")]
 Writes = Annotated[Texts, option("--write", "ROUTE", COPIES, "Treat as a write, such as 'GET /confirm'.")]
-Excludes = Annotated[Texts, option("--exclude", "ROUTE", COPIES, "Never copy, such as '/admin/**'.")]
+Excludes = Annotated[Texts, option("--exclude", "ROUTE", COPIES, "Never copy, such as '/admin/**' or 'KEYS'.")]
 
 Ignores = Annotated[Texts, option("--ignore", "PATH", COMPARISON, "Leave out a JSONPath, such as '$.meta.request_id'.")]
 Unordered = Annotated[Texts, option("--unordered", "PATH", COMPARISON, "Compare this array in any order.")]
