@@ -3,7 +3,7 @@
 Replies come in the order of their requests. Each unit that a run sees is counted exactly once, as soon as its fate is
 known. `inlet` is None when there is no run. It all belongs to the session's thread.
 """
-from libc.stdint cimport UINT32_MAX
+from libc.stdint cimport UINT32_MAX, UINT64_MAX
 from libc.string cimport memset
 
 from crucible._native.core.buffer cimport (
@@ -63,15 +63,20 @@ cdef bint keep(Exchanges* open, Inlet inlet, Exchange* exchange, Buffer* into, S
     return False
 
 
+cdef inline void begin_write(Exchanges* open, Inlet inlet, Exchange* exchange) noexcept nogil:
+    if exchange.unit.access == ACCESS_WRITE and not exchange.marks_write:
+        exchange.marks_write = True
+        inlet.writes.began(&exchange.unit, open.session)
+
+
 cdef inline void decide(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
     exchange.began_at_ns = now_ns
     exchange.company = inlet.in_flight
+    # What only waits is neither load nor a write, until it is answered.
     if not exchange.answered and not exchange.unit.open_ended:
         exchange.keeps_company = True
         inlet.in_flight += 1
-    if exchange.unit.access == ACCESS_WRITE and not exchange.answered:
-        exchange.marks_write = True
-        inlet.writes.began(&exchange.unit, open.session)
+        begin_write(open, inlet, exchange)
     if exchange.capturing and not inlet.admit(&exchange.unit):
         stop_capturing(open, inlet, exchange)
 
@@ -155,6 +160,9 @@ cdef void offer(
     record.context_bytes = context.size
     record.request_bytes = exchange.kept_bytes
     record.overlapped_a_write = inlet.writes.overlapped(&exchange.unit, open.session, exchange.began_at_ns)
+    record.follows_a_write = exchange.unit.open_ended and inlet.writes.overlapped(
+        &exchange.unit, open.session, UINT64_MAX
+    )
     inlet.offer(&record, context, span(buffer_view(&open.requests).data, exchange.kept_bytes), reply)
     stop_capturing(open, inlet, exchange)
 
@@ -174,6 +182,8 @@ cdef void exchanges_answer(
     cdef Exchange* exchange = oldest(open)
     if open.reply_began_at_ns == 0:
         open.reply_began_at_ns = arrived_at_ns
+    if exchange.unit.open_ended and inlet is not None:
+        begin_write(open, inlet, exchange)
     land(open, inlet, exchange, arrived_at_ns)
     if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + last_piece.size):
         if exchange.sent_at_ns == 0:

@@ -23,6 +23,7 @@ cdef struct Record:
     uint32_t context_bytes
     uint32_t request_bytes
     bint overlapped_a_write
+    bint follows_a_write  # it had been waiting, and the write that must have woken it is not yet answered
 
 
 @cython.final

@@ -22,6 +22,7 @@ cdef class Lane(Pool):
     cdef uint64_t reread_credit_at_ns
     cdef Attempts waiting
     cdef Attempts to_reread
+    cdef Attempts early  # answered before the write that woke them
     cdef size_t waiting_count
     cdef size_t held_count  # waiting, in flight or to be read again
     cdef size_t held_bytes
@@ -41,6 +42,8 @@ cdef class Lane(Pool):
     cdef void land(self, Attempt* attempt) noexcept nogil
     cdef bint may_reread(self, const Attempt* attempt) noexcept nogil
     cdef Attempt* next_waiting(self) noexcept nogil
+    cdef void wait_last(self, Attempt* attempt) noexcept nogil
+    cdef void release_early(self, const Attempt* write) noexcept nogil
     cdef void wait_first(self, Attempt* attempt) noexcept nogil
     cdef void note_failure(self) noexcept nogil
     cdef void fail(self, Attempt* attempt, Outcome why) noexcept nogil

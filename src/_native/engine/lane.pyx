@@ -8,13 +8,14 @@ cimport cython
 from libc.stdint cimport UINT32_MAX, uint32_t
 
 from crucible._native.core.buffer cimport buffer_clear, buffer_free, buffer_recycle, buffer_view
-from crucible._native.core.clock cimport NS_PER_S, NS_PER_US, elapsed, monotonic_ns
+from crucible._native.core.clock cimport NS_PER_MS, NS_PER_S, NS_PER_US, elapsed, monotonic_ns
 from crucible._native.core.span cimport Span
 from crucible._native.core.vocabulary cimport (
     ACCESS_READ, ACCESS_WRITE, OUTCOME_ABANDONED, OUTCOME_LANE_FULL, OUTCOME_SKIP, OUTCOME_STALE, OUTCOME_TIMEOUT,
     REASON_TOO_LARGE, REASON_WRITE, RESULT_FAILED, RESULT_NOT_COMPARED,
 )
 from crucible._native.engine.job cimport pop_front, push_back, push_front
+from crucible._native.engine.races cimport share_a_resource
 from crucible._native.engine.referee cimport could_be_noise
 from crucible._native.net.reactor cimport Reactor
 from crucible._native.net.remote cimport Remote
@@ -23,6 +24,7 @@ from crucible._native.wire.protocol cimport ONLY_PREPARES, WITHHELD_CREDENTIALS
 cdef enum:
     REREADS_PER_S = 20
     REREAD_BURST = 100
+    MAX_EARLY_MS = 100
     MAX_BATCH_BYTES = 65536
     KEPT_CAPACITY = 262144
 
@@ -72,9 +74,33 @@ cdef class Lane(Pool):
             self.finish(attempt)
         elif is_full and self.held_count > 1:
             self.fail(attempt, OUTCOME_LANE_FULL)
+        elif attempt.job.follows_a_write and self.mirrors_writes:
+            push_back(&self.early, attempt)
         else:
-            push_back(&self.waiting, attempt)
-            self.waiting_count += 1
+            self.wait_last(attempt)
+            if self.early.first != NULL and attempt.job.captured.unit.access == ACCESS_WRITE:
+                self.release_early(attempt)
+
+    cdef void release_early(self, const Attempt* write) noexcept nogil:
+        """Queues those that `write` may have woken. With NULL, those whose write has not come in time."""
+        cdef Attempts early = self.early
+        cdef Attempt* attempt
+        cdef bint is_due
+        self.early.first = NULL
+        while early.first != NULL:
+            attempt = pop_front(&early)
+            if write == NULL:
+                is_due = elapsed(attempt.job.captured_at_ns, (<Reactor>self.reactor).now_ns) > MAX_EARLY_MS * NS_PER_MS
+            else:
+                is_due = share_a_resource(&write.job.captured.unit, &attempt.job.captured.unit)
+            if is_due:
+                self.wait_last(attempt)
+            else:
+                push_back(&self.early, attempt)
+
+    cdef void wait_last(self, Attempt* attempt) noexcept nogil:
+        push_back(&self.waiting, attempt)
+        self.waiting_count += 1
 
     cdef Attempt* next_waiting(self) noexcept nogil:
         self.waiting_count -= 1
@@ -217,6 +243,7 @@ cdef class Lane(Pool):
         cdef uint64_t now_ns = (<Reactor>self.reactor).now_ns
         cdef Outcome why = self.why_unsent(OUTCOME_STALE)
         self.check_links()
+        self.release_early(NULL)
         while self.waiting.first != NULL and not self.waiting.first.rereading:
             if elapsed(self.waiting.first.job.captured_at_ns, now_ns) <= self.max_age_ns:
                 break
@@ -237,6 +264,8 @@ cdef class Lane(Pool):
         cdef Outcome why = self.why_unsent(OUTCOME_ABANDONED)
         while self.waiting.first != NULL:
             self.fail(self.next_waiting(), why)
+        while self.early.first != NULL:
+            self.fail(pop_front(&self.early), why)
         while self.to_reread.first != NULL:
             self.finish(pop_front(&self.to_reread))
         self.retire_all(OUTCOME_ABANDONED)

@@ -21,3 +21,6 @@ cdef class WriteClock:
     cdef void began(self, const Unit* write, uint32_t session) noexcept nogil
     cdef void ended(self, const Unit* write, uint32_t session, uint64_t now_ns) noexcept nogil
     cdef bint overlapped(self, const Unit* unit, uint32_t session, uint64_t since_ns) noexcept nogil
+
+
+cdef bint share_a_resource(const Unit* left, const Unit* right) noexcept nogil

@@ -44,6 +44,15 @@ cdef inline bint was_written(const Writes* slot, uint64_t session, uint64_t sinc
     return atomic_load(&slot.last_ended_at_ns, RELAXED) > since_ns
 
 
+cdef bint share_a_resource(const Unit* left, const Unit* right) noexcept nogil:
+    cdef size_t one, other
+    for one in range(left.resource_count):
+        for other in range(right.resource_count):
+            if left.resources[one] == right.resources[other]:
+                return True
+    return left.touches_everything or right.touches_everything
+
+
 @cython.final
 cdef class WriteClock:
     def __cinit__(self):
