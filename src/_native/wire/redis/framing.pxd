@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from crucible._native.wire.redis.notes cimport Context
 from crucible._native.wire.redis.replies cimport Replies
@@ -10,6 +10,7 @@ cdef struct Login:
     bint done
     bint knows_resp3
     uint32_t highest_database
+    uint64_t selected_databases  # a bit for each, modulo 64, since a user may be allowed only some
     Context context
 
 

@@ -3,6 +3,7 @@
 A command with a random effect is sent as the effect that it had on production.
 """
 cimport cython
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from crucible._native.core.buffer cimport Buffer, buffer_append
@@ -16,7 +17,7 @@ from crucible._native.wire.redis.notes cimport (
     COMMAND_BITS, IS_COPY, IS_LOGIN, IS_TRANSACTION, MAY_BLOCK, REPLIES_OWED, Context,
 )
 from crucible._native.wire.redis.resp cimport (
-    Header, is_aggregate, take_header, take_value, write_blob, write_length, write_number_blob,
+    Header, take_header, take_value, write_blob, write_length, write_number_blob,
 )
 
 
@@ -41,7 +42,7 @@ cdef void write_removal(const Call* pop, Span served, Buffer* out) noexcept nogi
     cdef Span members = served
     cdef Header header = take_header(&members)
     cdef bint is_one = header.type == c'$' and header.length >= 0
-    if pop.known_count < 2 or not (is_one or (is_aggregate(header.type) and header.length > 0)):
+    if pop.known_count < 2 or not (is_one or (header.type in b"*~" and header.length > 0)):
         write_placeholder(out)
         return
     write_length(out, c'*', 3 if is_one else 2 + header.length)
@@ -92,6 +93,19 @@ cdef void write_call(const Command* command, const Call* call, Span served, Buff
         write_with_id(call, served, out)
     else:
         buffer_append(out, call.text)
+
+
+cdef bint try_context(Login* login, Context wanted) noexcept nogil:
+    """Whether it takes a step that this connection has not been granted before."""
+    cdef uint64_t selected = 0 if wanted.database == login.context.database else 1ULL << wanted.database % 64
+    cdef bint is_new = (
+        wanted.database > login.highest_database or selected & ~login.selected_databases != 0
+        or (wanted.speaks_resp3 and not login.knows_resp3)
+    )
+    login.highest_database = max(login.highest_database, wanted.database)
+    login.selected_databases |= selected
+    login.knows_resp3 |= wanted.speaks_resp3
+    return is_new
 
 
 cdef size_t write_context(Login* login, Context wanted, Buffer* out) noexcept nogil:
@@ -158,13 +172,9 @@ cdef class RedisPlan(Plan):
             login.done = True
             count = 1
         # Behind a step that fails, a pipelined command would run as another user or in another database.
-        cdef bint is_untried = (
-            count or context.database > login.highest_database or (context.speaks_resp3 and not login.knows_resp3)
-        )
+        cdef bint is_untried = try_context(login, context) or count
         count += write_context(login, context, out)
         if is_untried:
-            login.highest_database = max(login.highest_database, context.database)
-            login.knows_resp3 |= context.speaks_resp3
             copy.note |= IS_LOGIN
         elif captured.unit.note & IS_TRANSACTION:
             count += self.write_transaction(request, served.body, out)
