@@ -29,7 +29,8 @@ def rows(method: Method) -> Iterator[Row]:
     for shape in (
         Shape("20 B replies", json.dumps({"status": "placed"}).encode()),
         Shape("64 KB replies", document("orders", 64 << 10, seed=0)),
-        Shape("1 MB replies", document("orders", 1 << 20, seed=0)),
+        # From 32 clients at once, these would fill a lane by themselves.
+        Shape("1 MB replies, 4 clients", document("orders", 1 << 20, seed=0), Wrk(connections=4)),
         Shape("TLS clients", client=Wrk(tls=True)),
         Shape("A connection a request", client=Wrk(keep_alive=False)),
         Shape("1 KB replies", contenders=4),

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from bench.processes import LOOPBACK, BenchError, Lab, Process, program
 from bench.trials import Load
 
-CONNECTIONS = 32
 PATH = "/orders/42"
 
 
@@ -17,6 +16,7 @@ def url(port: int, scheme: str = "http") -> str:
 
 @dataclass(frozen=True)
 class Wrk:
+    connections: int = 32
     tls: bool = False
     keep_alive: bool = True
     pause_ms: int = 0
@@ -32,7 +32,7 @@ class Wrk:
             script.write_text(f"function delay() return {self.pause_ms} end\n")
             flags += ["--script", str(script)]
         target = url(port, "https" if self.tls else "http") + PATH
-        return lab.start("wrk", [program("wrk"), "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", *flags, target])
+        return lab.start("wrk", [program("wrk"), "-t1", f"-c{self.connections}", f"-d{seconds}s", *flags, target])
 
 
 def finish(process: Process, remaining_s: int) -> Load:

@@ -173,6 +173,8 @@ cdef void exchanges_reply(Exchanges* open, Inlet inlet, Span piece, uint64_t arr
     if open.reply_began_at_ns == 0:
         open.reply_began_at_ns = arrived_at_ns
     if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + piece.size):
+        if buffer_size(&open.reply) == 0 and exchange.unit.declared_bytes <= inlet.spare_bytes:
+            buffer_reserve(&open.reply, piece.size + exchange.unit.declared_bytes)  # Growing would copy it again.
         keep(open, inlet, exchange, &open.reply, piece)
 
 

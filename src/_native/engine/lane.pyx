@@ -17,7 +17,7 @@ from crucible._native.core.vocabulary cimport (
 from crucible._native.engine.job cimport pop_front, push_back, push_front
 from crucible._native.engine.races cimport share_a_resource
 from crucible._native.engine.referee cimport could_be_noise
-from crucible._native.net.reactor cimport Reactor
+from crucible._native.net.reactor cimport SCRATCH_BYTES, Reactor
 from crucible._native.net.remote cimport Remote
 from crucible._native.wire.protocol cimport ONLY_PREPARES, WITHHELD_CREDENTIALS
 
@@ -120,9 +120,10 @@ cdef class Lane(Pool):
         return self.in_flight_bytes == 0 or self.in_flight_bytes + attempt.job.size <= self.max_bytes // 2
 
     cdef bint is_crowded(self, const Attempt* attempt) noexcept nogil:
-        """A batch is a lighter load than as many clients, so where there are batches only lone requests are alike."""
+        """Only lone requests are alike if they go in batches, which are a lighter load than as many clients, or if
+        their replies take several reads, between which a busy thread keeps the server waiting."""
         cdef size_t others = self.in_flight[0] + self.in_flight[1]
-        if self.wire.batch_units > 1:
+        if self.wire.batch_units > 1 or attempt.job.attempts[0].reply_bytes > SCRATCH_BYTES:
             return others + self.waiting_count + attempt.job.company > 0
         return others > attempt.job.company
 

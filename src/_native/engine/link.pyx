@@ -178,6 +178,9 @@ cdef class Pool:
     cdef void receive(self, Link* link) noexcept nogil:
         cdef Buffer* replies = &link.replies
         cdef size_t room = min(max(buffer_size(replies), <size_t>MIN_READ_BYTES), <size_t>MAX_READ_BYTES)
+        if link.scanned_bytes and link.in_flight.first.copy.declared_bytes <= self.max_reply_bytes:
+            # Room for all of it at once, since growing would copy it again.
+            room = min(room, replies.capacity - replies.end) or max(room, link.in_flight.first.copy.declared_bytes)
         if room > self.spare_reply_bytes or not buffer_reserve(replies, room):
             self.retire(link, OUTCOME_LANE_FULL)
             return

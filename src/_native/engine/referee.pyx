@@ -11,7 +11,9 @@ from libc.string cimport memcpy, memset
 
 from crucible._native.core.buffer cimport buffer_clear, buffer_free, buffer_recycle, buffer_view
 from crucible._native.core.clock cimport NS_PER_US
-from crucible._native.core.digest cimport Digest, Hasher, hasher_field, hasher_finish, hasher_start, key_from
+from crucible._native.core.digest cimport (
+    Digest, Hasher, hasher_field, hasher_finish, hasher_start, hasher_word, key_from,
+)
 from crucible._native.core.memory cimport allocate, release
 from crucible._native.core.span cimport equal, literal, skip, take
 from crucible._native.core.vocabulary cimport (
@@ -26,18 +28,23 @@ from crucible._native.wire.protocol cimport Captured
 
 cdef enum:
     KEPT_CAPACITY = 1048576
+    MAX_LABELLED_BYTES = 4096
 
 
 cdef inline bint same_bytes(const Answer* left, const Answer* right) noexcept nogil:
     return equal(left.envelope, right.envelope) and equal(left.coding, right.coding) and equal(left.body, right.body)
 
 
-cdef Digest digest_of_bytes(Key key, const Answer* answer) noexcept nogil:
+cdef Digest served_digest(Key key, const Answer* answer) noexcept nogil:
+    """Labels the served reply, and whatever proves equivalent to it. No result depends on it, so a long body's start
+    and size are enough."""
     cdef Hasher hasher
+    cdef Span body = answer.body
     hasher_start(&hasher, key)
     hasher_field(&hasher, answer.envelope)
     hasher_field(&hasher, answer.coding)
-    hasher_field(&hasher, answer.body)
+    hasher_word(&hasher, body.size)
+    hasher_field(&hasher, take(&body, MAX_LABELLED_BYTES))
     return hasher_finish(&hasher, 0, 0)
 
 
@@ -148,7 +155,7 @@ cdef class Referee:
         note_answer(observed, &served, record.size)
         observed.dispatch_latency_us = observed.total_latency_us = header.latency_us
         if self.comparer is not None:
-            observed.digest = digest_of_bytes(job.key, &served)
+            observed.digest = served_digest(job.key, &served)
         self.ledger.count(observed, MEASURE_ACCEPTED, captured.unit.access)
         self.ledger.count_observation(observed)
         return job

@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from crucible._native.libs.linux cimport sem_t
 
 cdef enum:
-    SCRATCH_BYTES = 65536
+    SCRATCH_BYTES = 131072
 
 
 # Something that runs when one of its sockets has news. It is the first member of whatever it drives.

@@ -1,5 +1,6 @@
 """The Redis wire: one session's commands and replies, in any number at once."""
 cimport cython
+from libc.stdint cimport UINT32_MAX, uint64_t
 
 from crucible._native.core.buffer cimport Buffer, buffer_append
 from crucible._native.core.span cimport Span, literal, span
@@ -7,7 +8,7 @@ from crucible._native.wire.protocol cimport (
     SERVING_UNREACHABLE, SERVING_UNTRUSTED, TOO_MANY_CLIENTS, Refusal, Unit, Wire,
 )
 from crucible._native.wire.redis.commands cimport CommandTable
-from crucible._native.wire.redis.replies cimport follow_replies
+from crucible._native.wire.redis.replies cimport Replies, follow_replies
 from crucible._native.wire.redis.requests cimport follow_requests
 
 cdef enum:
@@ -28,7 +29,11 @@ cdef class RedisWire(Wire):
         return follow_requests(self.table, &(<State*>state).requests, input, unit)
 
     cdef int scan_reply(self, void* state, Span* input, Unit* unit) noexcept nogil:
-        return follow_replies(self.table, &(<State*>state).replies, &(<State*>state).requests, input, unit)
+        cdef Replies* replies = &(<State*>state).replies
+        cdef int found = follow_replies(self.table, replies, &(<State*>state).requests, input, unit)
+        if unit != NULL and not replies.in_push:
+            unit.declared_bytes = min(replies.scanner.blob_bytes, <uint64_t>UINT32_MAX)
+        return found
 
     cdef Span context(self, void* state) noexcept nogil:
         return span(&(<State*>state).replies.context, sizeof(Context))
