@@ -69,6 +69,9 @@ cdef Parsed read_call(Span input, Call* call) noexcept nogil:
         if rest.size < <size_t>length + 2:
             call.awaited_bytes = length
             return PARTIAL
+        # Redis overlooks a wrong ending here, but Valkey hangs up, on the rest of the batch too.
+        if rest.data[length] != c'\r' or rest.data[length + 1] != c'\n':
+            return INVALID
         add_word(call, span(take(&rest, length + 2).data, length))
     call.text = span(input.data, input.size - rest.size)
     return COMPLETE
