@@ -12,6 +12,7 @@ demo: build
 
 test: lint
 	scripts/system-packages test
+	scripts/install-valkey
 	$(BIN)/pytest -n 2
 
 lint: build

@@ -17,6 +17,7 @@ cdef struct Exchange:
     uint8_t keeps_company
     uint8_t capturing  # a run has seen it and has yet to count it
     uint8_t marks_write  # the write clock has it as in flight
+    uint8_t marks_waiting
     uint8_t requested  # the request is complete
     uint8_t answered
 

@@ -12,7 +12,7 @@ from crucible._native.core.buffer cimport (
 from crucible._native.core.clock cimport NS_PER_S, NS_PER_US, elapsed, monotonic_ns
 from crucible._native.core.span cimport span
 from crucible._native.core.vocabulary cimport (
-    ACCESS_WRITE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY,
+    ACCESS_READ, ACCESS_WRITE, REASON_CLIENT_GONE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY,
 )
 from crucible._native.engine.inlet cimport Record
 
@@ -34,7 +34,7 @@ cdef void stop_capturing(Exchanges* open, Inlet inlet, Exchange* exchange) noexc
         forget_reply(open, inlet)
         buffer_consume(&open.requests, exchange.kept_bytes)
     else:
-        open.requests.end -= exchange.kept_bytes  # Only the oldest and the newest are ever scanned.
+        open.requests.end -= exchange.kept_bytes  # No later one has kept anything.
     exchange.kept_bytes = 0
     if buffer_size(&open.requests) == 0:
         buffer_recycle(&open.requests, KEPT_CAPACITY)
@@ -77,11 +77,17 @@ cdef inline void decide(Exchanges* open, Inlet inlet, Exchange* exchange, uint64
         exchange.keeps_company = True
         inlet.in_flight += 1
         begin_write(open, inlet, exchange)
+    elif not exchange.answered and exchange.unit.access == ACCESS_WRITE:
+        exchange.marks_waiting = True
+        inlet.writes.note_waiting(&exchange.unit, 1)
     if exchange.capturing and not inlet.admit(&exchange.unit):
         stop_capturing(open, inlet, exchange)
 
 
 cdef inline void land(Exchanges* open, Inlet inlet, Exchange* exchange, uint64_t now_ns) noexcept nogil:
+    if exchange.marks_waiting:
+        exchange.marks_waiting = False
+        inlet.writes.note_waiting(&exchange.unit, -1)
     if exchange.keeps_company:
         exchange.keeps_company = False
         inlet.in_flight -= 1
@@ -159,7 +165,10 @@ cdef void offer(
     record.latency_us = min(latency_ns // NS_PER_US, <uint64_t>UINT32_MAX)
     record.context_bytes = context.size
     record.request_bytes = exchange.kept_bytes
-    record.overlapped_a_write = inlet.writes.overlapped(&exchange.unit, open.session, exchange.began_at_ns)
+    record.session = open.session
+    record.overlapped_a_write = (
+        exchange.unit.access == ACCESS_READ and inlet.writes.is_awaited(&exchange.unit)
+    ) or inlet.writes.overlapped(&exchange.unit, open.session, exchange.began_at_ns)
     record.follows_a_write = exchange.unit.open_ended and inlet.writes.overlapped(
         &exchange.unit, open.session, UINT64_MAX
     )
@@ -188,6 +197,9 @@ cdef void exchanges_answer(
         begin_write(open, inlet, exchange)
     land(open, inlet, exchange, arrived_at_ns)
     if exchange.capturing and may_keep(open, inlet, exchange, buffer_size(&open.reply) + last_piece.size):
+        # In a pipeline the backlog is of later requests. A lone one that is answered early may never be read.
+        if exchange.sent_at_ns == 0 and exchange.requested and not exchange.unit.exclusive:
+            exchange.sent_at_ns = exchange.began_at_ns
         if exchange.sent_at_ns == 0:
             skip(open, inlet, exchange, REASON_UNSENT_BODY)
         elif buffer_size(&open.reply) == 0:
@@ -198,9 +210,18 @@ cdef void exchanges_answer(
     retire(open)
 
 
+cdef void excuse_waiting(Exchanges* open) noexcept nogil:
+    """A write that is still blocked, or a transaction that is still open, has changed nothing for a mirror to miss."""
+    cdef Exchange* exchange = oldest(open)
+    if exchange != NULL and exchange.unit.open_ended and (open.reply_began_at_ns == 0 or not exchange.requested):
+        exchange.unit.access = ACCESS_READ
+
+
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil:
     """No reply will be followed for any of them. A request that is still arriving stays, as if answered."""
     cdef Exchange* exchange = oldest(open)
+    if reason == REASON_CLIENT_GONE:
+        excuse_waiting(open)
     while exchange != NULL:
         if exchange.capturing:
             skip(open, inlet, exchange, reason)
@@ -215,21 +236,28 @@ cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcep
 cdef void exchanges_shed(Exchanges* open, Inlet inlet, uint64_t now_ns) noexcept nogil:
     """When room for captures runs low, a slow one gives up what it holds, so that it cannot keep the others out."""
     cdef Exchange* exchange = oldest(open)
-    if inlet is None or exchange == NULL or not exchange.capturing or inlet.spare_bytes > inlet.budget_bytes // 2:
+    cdef size_t index = exchange_count(open)
+    if inlet is None or exchange == NULL or inlet.spare_bytes > inlet.budget_bytes // 2:
         return
-    if exchange.kept_bytes + buffer_size(&open.reply) > MAX_SLOW_CAPTURE_BYTES:
-        if elapsed(max(exchange.began_at_ns, open.reply_began_at_ns), now_ns) > <uint64_t>MAX_CAPTURE_AGE_S * NS_PER_S:
-            inlet.drop(&exchange.unit)
-            stop_capturing(open, inlet, exchange)
+    if buffer_size(&open.requests) + buffer_size(&open.reply) <= MAX_SLOW_CAPTURE_BYTES:
+        return
+    if elapsed(max(exchange.began_at_ns, open.reply_began_at_ns), now_ns) > <uint64_t>MAX_CAPTURE_AGE_S * NS_PER_S:
+        while index:
+            index -= 1
+            if exchange[index].capturing:
+                inlet.drop(&exchange[index].unit)
+                stop_capturing(open, inlet, &exchange[index])
 
 
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil:
     cdef size_t index
     cdef Exchange* first = oldest(open)
+    excuse_waiting(open)
     for index in range(exchange_count(open)):
         if first[index].capturing:
             inlet.skip(&first[index].unit, REASON_RUN_ENDED)
         first[index].capturing = first[index].marks_write = first[index].keeps_company = False
+        first[index].marks_waiting = False
         first[index].kept_bytes = 0
     buffer_free(&open.requests)
     buffer_free(&open.reply)

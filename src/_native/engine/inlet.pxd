@@ -18,6 +18,7 @@ cdef struct Record:
     Unit unit
     uint64_t began_at_ns
     uint64_t captured_at_ns
+    uint32_t session
     uint32_t latency_us
     uint32_t company  # about how many other units production had in flight
     uint32_t context_bytes

@@ -175,7 +175,7 @@ cdef class ServeLoop(Relay):
         cdef uint64_t quiet_ns = elapsed(session.active_at_ns, self.now_ns)
         cdef Exchange* exchange = oldest(&session.open)
         # When a session that holds state should end is for its server to say.
-        cdef bint is_kept = self.wire.stateful and session.mode != CLOSING
+        cdef bint is_kept = self.wire.stateful and session.upstream.phase == OPEN
         if has_backlog(&session.client) or session.client.phase != OPEN:
             if quiet_ns > self.client_timeout_ns and not (is_kept and session.client.phase == OPEN):
                 session_finish(session, REASON_CLIENT_GONE, True)

@@ -53,6 +53,7 @@ cdef struct Job:
     uint64_t occurred_at_us  # wall clock
     bint overlapped_a_write
     bint follows_a_write
+    uint32_t session
     uint32_t company  # other units that production had in flight
     size_t target_count
     size_t unfinished

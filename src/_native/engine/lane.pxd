@@ -43,7 +43,7 @@ cdef class Lane(Pool):
     cdef bint may_reread(self, const Attempt* attempt) noexcept nogil
     cdef Attempt* next_waiting(self) noexcept nogil
     cdef void wait_last(self, Attempt* attempt) noexcept nogil
-    cdef void release_early(self, const Attempt* write) noexcept nogil
+    cdef void release_early(self, const Attempt* next, bint is_queued) noexcept nogil
     cdef void wait_first(self, Attempt* attempt) noexcept nogil
     cdef void note_failure(self) noexcept nogil
     cdef void fail(self, Attempt* attempt, Outcome why) noexcept nogil

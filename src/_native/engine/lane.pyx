@@ -1,8 +1,7 @@
 """One contender's queue of work, bounded in count, bytes and age, so that a stuck contender costs only itself.
 
 Every attempt that is admitted is concluded exactly once. With mirrored writes the order of the queue is the order of
-effect: a write starts only when all before it are answered, and nothing after it starts until it is. A lane belongs
-to the shadow thread.
+effect: a write, or a batch that holds one, is alone in flight. A lane belongs to the shadow thread.
 """
 cimport cython
 from libc.stdint cimport UINT32_MAX, uint32_t
@@ -64,6 +63,8 @@ cdef class Lane(Pool):
 
     cdef void admit(self, Attempt* attempt) noexcept nogil:
         cdef bint is_full = self.held_count >= self.max_attempts or self.held_bytes + attempt.job.size > self.max_bytes
+        if self.early.first != NULL:
+            self.release_early(attempt, False)
         attempt.mirrored = self.mirrors_writes
         self.held_count += 1
         self.held_bytes += attempt.job.size
@@ -79,20 +80,23 @@ cdef class Lane(Pool):
         else:
             self.wait_last(attempt)
             if self.early.first != NULL and attempt.job.captured.unit.access == ACCESS_WRITE:
-                self.release_early(attempt)
+                self.release_early(attempt, True)
 
-    cdef void release_early(self, const Attempt* write) noexcept nogil:
-        """Queues those that `write` may have woken. With NULL, those whose write has not come in time."""
+    cdef void release_early(self, const Attempt* next, bint is_queued) noexcept nogil:
+        """Queues those of `next`'s own session before it, and those that it may have woken after it. With NULL, those
+        whose write has not come in time."""
         cdef Attempts early = self.early
         cdef Attempt* attempt
         cdef bint is_due
         self.early.first = NULL
         while early.first != NULL:
             attempt = pop_front(&early)
-            if write == NULL:
+            if next == NULL:
                 is_due = elapsed(attempt.job.captured_at_ns, (<Reactor>self.reactor).now_ns) > MAX_EARLY_MS * NS_PER_MS
+            elif not is_queued:
+                is_due = attempt.job.session == next.job.session
             else:
-                is_due = share_a_resource(&write.job.captured.unit, &attempt.job.captured.unit)
+                is_due = share_a_resource(&next.job.captured.unit, &attempt.job.captured.unit)
             if is_due:
                 self.wait_last(attempt)
             else:
@@ -244,7 +248,7 @@ cdef class Lane(Pool):
         cdef uint64_t now_ns = (<Reactor>self.reactor).now_ns
         cdef Outcome why = self.why_unsent(OUTCOME_STALE)
         self.check_links()
-        self.release_early(NULL)
+        self.release_early(NULL, False)
         while self.waiting.first != NULL and not self.waiting.first.rereading:
             if elapsed(self.waiting.first.job.captured_at_ns, now_ns) <= self.max_age_ns:
                 break

@@ -71,6 +71,18 @@ cdef class WriteClock:
         for index in range(write.resource_count):
             begin(&self.slots[write.resources[index]], session)
 
+    cdef void note_waiting(self, const Unit* write, int change) noexcept nogil:
+        cdef size_t index
+        for index in range(write.resource_count):
+            atomic_add(&self.slots[write.resources[index]].waiting, change, RELEASE)
+
+    cdef bint is_awaited(self, const Unit* unit) noexcept nogil:
+        cdef size_t index
+        for index in range(unit.dependency_count):
+            if atomic_load(&self.slots[unit.resources[index]].waiting, ACQUIRE):
+                return True
+        return False
+
     cdef void ended(self, const Unit* write, uint32_t session, uint64_t now_ns) noexcept nogil:
         cdef size_t index
         end(&self.slots[<int>ANY_WRITE], session, now_ns)

@@ -142,6 +142,7 @@ cdef class Referee:
         job.occurred_at_us = (header.captured_at_ns + wall_offset_ns) // NS_PER_US
         job.overlapped_a_write = header.overlapped_a_write
         job.follows_a_write = header.follows_a_write
+        job.session = header.session
         job.company = header.company
         job.target_count = self.target_count
         job.unfinished = self.target_count - 1

@@ -39,6 +39,7 @@ cdef struct Session:
     uint64_t active_at_ns
     uint64_t replied_at_ns
     uint64_t held_back_since_ns
+    size_t borrowed_units
     Exchanges open
     uint64_t wire_state[1]  # as long as the wire needs
 
@@ -53,6 +54,7 @@ cdef class Relay(Reactor):
     cdef Session* sessions
     cdef size_t session_count
     cdef size_t unseated_count
+    cdef size_t lent_units
     cdef Seats seats
     cdef bint draining
 

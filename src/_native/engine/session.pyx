@@ -33,7 +33,8 @@ from crucible._native.wire.protocol cimport (
 )
 
 cdef enum:
-    MAX_UNITS_IN_FLIGHT = 262144
+    OWN_UNITS = 1024  # that any session may have in flight
+    SHARED_UNITS = 262144  # that a thread's sessions may borrow between them
     MAX_REPEAT_BYTES = 65536
     KEPT_CAPACITY = 4096  # by an idle session
 
@@ -79,6 +80,7 @@ cdef void destroy(Relay relay, Session* session) noexcept nogil:
     if session.next != NULL:
         session.next.previous = session.previous
     relay.session_count -= 1
+    relay.lent_units -= session.borrowed_units
     if session.seated:
         relay.seats.give_back()
     else:
@@ -161,6 +163,15 @@ cdef void stop_pairing(Relay relay, Session* session, Mode mode, Reason reason) 
     buffer_free(&session.unframed_reply)
 
 
+cdef inline bint has_room(Relay relay, Session* session) noexcept nogil:
+    if exchange_count(&session.open) > OWN_UNITS + session.borrowed_units:
+        if relay.lent_units == SHARED_UNITS:
+            return False
+        relay.lent_units += OWN_UNITS
+        session.borrowed_units += OWN_UNITS
+    return True
+
+
 cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcept nogil:
     if exchange_count(&session.open) == 0:
         if session.mode == PAIRING and not relay.wire.stateful and is_outdated(&session.upstream):
@@ -172,7 +183,7 @@ cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcep
         relay.outgoing.failed = True
         return False
     # Waiting instead would deadlock a client that writes its whole pipeline before it reads.
-    if session.mode == FORWARDING or exchange_count(&session.open) > MAX_UNITS_IN_FLIGHT:
+    if session.mode == FORWARDING or not has_room(relay, session):
         stop_pairing(relay, session, FORWARDING, REASON_NOT_UNDERSTOOD)
     return True
 
@@ -356,6 +367,10 @@ cdef void act_on_endings(Relay relay, Session* session) noexcept nogil:
     cdef Exchange* exchange = oldest(&session.open)
     if session.unframed_request.failed or session.unframed_reply.failed:
         session_finish(session, REASON_SERVING_FAILED, True)
+    elif session.client.stream.broken and (session.client.ended or session.is_waiting_its_turn):
+        # What a client sent before it reset still counts, as it would for the server itself.
+        if session.upstream.phase == FAILED or not has_backlog(&session.upstream):
+            session_finish(session, REASON_CLIENT_GONE, False)
     elif session.upstream.phase == FAILED:
         session_refuse(
             session,
@@ -375,6 +390,9 @@ cdef void act_on_endings(Relay relay, Session* session) noexcept nogil:
 
 cdef void note_progress(Relay relay, Session* session) noexcept nogil:
     cdef bint was_starting = session.is_starting
+    if exchange_count(&session.open) == 0:
+        relay.lent_units -= session.borrowed_units
+        session.borrowed_units = 0
     session.is_starting = session.client.phase == HANDSHAKING or (
         exchange_count(&session.open) == 0 and buffer_size(&session.unframed_request)
     )
@@ -398,7 +416,7 @@ cdef void linger(Relay relay, Session* session) noexcept nogil:
 
 cdef void step(Relay relay, Session* session) noexcept nogil:
     connection_advance(&session.client)
-    if session.client.phase == FAILED or session.client.stream.broken:
+    if session.client.phase == FAILED:
         session_finish(session, REASON_CLIENT_GONE, False)
         return
     if session.mode == CLOSING:
@@ -417,7 +435,7 @@ cdef void step(Relay relay, Session* session) noexcept nogil:
     if session.mode >= CLOSING:
         return
     note_progress(relay, session)
-    if session.client.stream.broken or (has_input(&session.upstream) and not has_backlog(&session.client)) or (
+    if (has_input(&session.upstream) and not has_backlog(&session.client)) or (
         has_input(&session.client) and not has_backlog(&session.upstream) and not session.is_waiting_its_turn
     ):
         relay.schedule(&session.task)

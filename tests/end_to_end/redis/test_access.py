@@ -102,7 +102,7 @@ def test_one_server_under_two_addresses_is_refused(serving, refusal):
 
 def test_common_commands_are_still_compared_when_the_command_table_is_denied(serving, contender, compare, connect):
     serving.ask("ACL SETUSER default -command")
-    crucible = compare(serving.url, contender.url, MIRROR)
+    crucible = compare(serving.url, contender.url, MIRROR, "--write=SETBIT")
     compared = (
         "SET a 1",
         "GET a",

@@ -32,6 +32,7 @@ cpdef enum Shape:
     AS_SENT
     UNORDERED
     PAIRS  # a map, sent as a flat array
+    BY_KEY  # in RESP3 a map from keys, which must not become the names in a path
     ALL_SCORES
     EVERY_SECOND_A_SCORE
     SCORED_IF_ASKED  # the same, given WITHSCORES

@@ -9,6 +9,7 @@ cdef enum:
     HAS_BEGUN = 1 << 18  # its MULTI has been answered
     NEVER_BEGAN = 1 << 19  # MULTI was refused, so its commands ran one by one
     MAY_BLOCK = 1 << 20  # its copy goes inside MULTI and EXEC, where no command blocks
+    IS_UNKNOWN = 1 << 23  # it has a command that is not in the table
     IS_COPY = 1 << 21
     IS_LOGIN = 1 << 22
 

@@ -16,8 +16,9 @@ from crucible._native.wire.redis.framing cimport Login, State
 from crucible._native.wire.redis.notes cimport (
     COMMAND_BITS, IS_COPY, IS_LOGIN, IS_TRANSACTION, MAY_BLOCK, REPLIES_OWED, Context,
 )
+from crucible._native.wire.redis.replies cimport is_forbidden
 from crucible._native.wire.redis.resp cimport (
-    Header, take_header, take_value, write_blob, write_length, write_number_blob,
+    Header, is_error, take_header, take_value, write_blob, write_length, write_number_blob,
 )
 
 
@@ -123,6 +124,11 @@ cdef size_t write_context(Login* login, Context wanted, Buffer* out) noexcept no
     return count
 
 
+cdef bint is_forbidden_result(Span result) noexcept nogil:
+    cdef Header header = take_header(&result)
+    return is_error(&header) and is_forbidden(header.text)
+
+
 @cython.final
 cdef class RedisPlan(Plan):
     cdef CommandTable table
@@ -147,7 +153,7 @@ cdef class RedisPlan(Plan):
             result = take_value(&served)
             if command.skip != REASON_NONE:
                 write_placeholder(out)
-            elif starts_with(result, literal("-NOSCRIPT")):
+            elif starts_with(result, literal("-NOSCRIPT")) or is_forbidden_result(result):
                 write_missing_script(out)
             else:
                 write_call(command, &call, result, out)

@@ -1,12 +1,12 @@
 """Reduces a Redis reply to what counts. An error is an envelope with no body, and any other value a body alone."""
 cimport cython
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 
-from crucible._native.core.buffer cimport Buffer, buffer_append, buffer_append_byte
+from crucible._native.core.buffer cimport Buffer, buffer_append
 from crucible._native.core.span cimport Span, equal, literal, span, starts_with
 from crucible._native.core.vocabulary cimport (
-    ACCESS_READ, KIND_BODY, KIND_STATUS, OUTCOME_SUCCESS, REASON_NONDETERMINISTIC, REASON_NONE, REASON_SCRIPT_MISSING,
-    REASON_TOO_COMPLEX, Reason,
+    ACCESS_READ, KIND_BODY, KIND_STATUS, OUTCOME_SERVER_ERROR, OUTCOME_SUCCESS, REASON_NONDETERMINISTIC, REASON_NONE,
+    REASON_SCRIPT_MISSING, REASON_TOO_COMPLEX, Reason,
 )
 from crucible._native.wire.fields.tree cimport (
     FIELD_LIST, FIELD_NULL, Builder, FieldTree, add_scalar, close_container, open_container,
@@ -15,12 +15,9 @@ from crucible._native.wire.protocol cimport Answer, Captured, Reader
 from crucible._native.wire.redis.calls cimport Call, next_call
 from crucible._native.wire.redis.commands cimport AS_SENT, POPS_AT_RANDOM, Command, CommandTable
 from crucible._native.wire.redis.notes cimport COMMAND_BITS, IS_TRANSACTION, MAY_BLOCK
-from crucible._native.wire.redis.replies cimport is_one_of
+from crucible._native.wire.redis.replies cimport is_forbidden, is_one_of, is_out_of_service
 from crucible._native.wire.redis.resp cimport Header, is_aggregate, is_error, is_null, take_header, take_value
 from crucible._native.wire.redis.walk cimport comparable_error, walk_reply
-
-cdef enum:
-    MAX_UNKNOWN_NAME_BYTES = 32
 
 
 cdef bint is_miss(const Command* command, Header header, Span rest) noexcept nogil:
@@ -39,14 +36,18 @@ cdef bint is_miss(const Command* command, Header header, Span rest) noexcept nog
     return is_null(&header) or (header.text.size == 0 and is_one_of(command.name, "GETRANGE SUBSTR"))
 
 
-cdef void note_results(Span results, int64_t count, Answer* answer) noexcept nogil:
-    """A transaction's commands fail one by one."""
+cdef void note_results(
+    const Command* command, Span results, int64_t count, bint is_copy, Answer* answer
+) noexcept nogil:
+    """A transaction's commands miss and fail one by one. A script that production forbade is not copied, though it
+    may have written first, so that failure must not excuse the copy's."""
     cdef Span result
     cdef Header header
     for _ in range(count):
         result = take_value(&results)
         header = take_header(&result)
-        answer.rejected |= is_error(&header)
+        answer.trivial &= is_miss(command, header, result)
+        answer.rejected |= is_error(&header) and (is_copy or not is_forbidden(header.text))
         if is_error(&header) and starts_with(header.text, literal("NOSCRIPT")):
             answer.doubt = REASON_SCRIPT_MISSING
 
@@ -63,16 +64,7 @@ cdef class RedisReader(Reader):
         return ("error", "$", "$[*]", "$[*][*]")
 
     cdef void name_operation(self, const Captured* captured, const Answer* served, Buffer* out) noexcept nogil:
-        cdef Span request = captured.request
-        cdef Call call
-        cdef uint8_t byte
-        cdef size_t index = captured.unit.note & COMMAND_BITS
-        if index:
-            buffer_append(out, self.table.commands[index].name)
-        elif next_call(&request, &call):
-            for index in range(min(call.words[0].size, <size_t>MAX_UNKNOWN_NAME_BYTES)):
-                byte = call.words[0].data[index]
-                buffer_append_byte(out, byte - 32 if c'a' <= byte <= c'z' else byte if c' ' < byte < 0x7f else c'?')
+        buffer_append(out, self.table.commands[captured.unit.note & COMMAND_BITS].name)
 
     cdef bint read(self, size_t target, const Captured* captured, Span reply, Answer* answer) noexcept nogil:
         cdef const Command* command = &self.table.commands[captured.unit.note & COMMAND_BITS]
@@ -90,15 +82,18 @@ cdef class RedisReader(Reader):
         if is_error(&header):
             answer.envelope = comparable_error(header.text)
             answer.rejected = answer.trivial = True
+            if is_out_of_service(header.text) or is_forbidden(header.text):
+                answer.outcome = OUTCOME_SERVER_ERROR
             answer.doubt = REASON_SCRIPT_MISSING if equal(answer.envelope, literal("NOSCRIPT")) else REASON_NONE
             return True
         answer.body = value
         answer.trivial = is_miss(command, header, rest) if reads else is_null(&header)
-        answer.looked_up = reads and not is_transaction and captured.unit.dependency_count > 0
+        answer.looked_up = reads and captured.unit.dependency_count > 0
         answer.rejected = not reads and is_null(&header)
         answer.result_count = max(header.length, 0) if is_aggregate(header.type) else not is_null(&header)
         if is_transaction:
-            note_results(rest, header.length, answer)
+            answer.trivial |= reads
+            note_results(command, rest, header.length, target, answer)
         elif target and command.role == POPS_AT_RANDOM:
             answer.doubt = REASON_NONDETERMINISTIC
             answer.rejected = header.type == c':' and equal(header.text, literal("0"))

@@ -16,5 +16,7 @@ cdef struct Replies:
 
 
 cdef int follow_replies(CommandTable table, Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil
+cdef bint is_forbidden(Span error) noexcept nogil
+cdef bint is_out_of_service(Span error) noexcept nogil
 cdef Span error_code(Span text) noexcept nogil
 cdef bint is_one_of(Span code, const char* codes) noexcept nogil

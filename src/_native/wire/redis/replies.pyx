@@ -17,7 +17,8 @@ from crucible._native.wire.redis.commands cimport (
     POPS_AT_RANDOM, RESETS, RUNS_SCRIPT, SELECTS_DATABASE, SETS_PROTOCOL, SUBSCRIBES, Role,
 )
 from crucible._native.wire.redis.notes cimport (
-    ARGUMENT, COMMAND_BITS, HAS_BEGUN, IS_COPY, IS_LOGIN, IS_OPEN, IS_TRANSACTION, MAY_BLOCK, NEVER_BEGAN, REPLIES_OWED,
+    ARGUMENT, COMMAND_BITS, HAS_BEGUN, IS_COPY, IS_LOGIN, IS_OPEN, IS_TRANSACTION, IS_UNKNOWN, MAY_BLOCK, NEVER_BEGAN,
+    REPLIES_OWED,
 )
 from crucible._native.wire.redis.resp cimport (
     MAX_LINE_BYTES, Header, is_error, is_null, read_header, scan_value, take_header,
@@ -63,19 +64,30 @@ cdef inline void rule_out(Unit* unit, Reason reason, bint had_no_effect) noexcep
         unit.access = ACCESS_READ  # No contender has missed anything.
 
 
+cdef bint is_forbidden(Span error) noexcept nogil:
+    if is_one_of(error_code(error), "NOAUTH NOPERM WRONGPASS DENIED"):
+        return True
+    return mentions(error, "ACL failure") or mentions(error, "The user executing the script")
+
+
+cdef bint is_out_of_service(Span error) noexcept nogil:
+    return is_one_of(error_code(error), "LOADING BUSY MASTERDOWN MISCONF OOM READONLY NOREPLICAS MOVED ASK CLUSTERDOWN")
+
+
 cdef void judge_error(Role role, Span text, Unit* unit) noexcept nogil:
-    cdef Span code = error_code(text)
-    if is_one_of(code, "NOAUTH NOPERM WRONGPASS DENIED"):
-        rule_out(unit, REASON_UNAUTHORIZED, role != RUNS_SCRIPT or equal(code, literal("NOAUTH")))
-    elif role == RUNS_SCRIPT and (mentions(text, "ACL failure") or mentions(text, "The user executing the script")):
-        rule_out(unit, REASON_UNAUTHORIZED, False)
-    elif is_one_of(code, "LOADING BUSY MASTERDOWN MISCONF OOM READONLY NOREPLICAS MOVED ASK CLUSTERDOWN REDIRECT"):
-        rule_out(unit, REASON_SERVING_FAILED, True)
+    """A script may have written before it failed, and may fail with any words that it likes."""
+    cdef bint is_script = role == RUNS_SCRIPT
+    if is_forbidden(text):
+        rule_out(unit, REASON_UNAUTHORIZED, not is_script or starts_with(text, literal("NOAUTH Authentication")))
+    elif is_out_of_service(text):
+        rule_out(unit, REASON_SERVING_FAILED, not is_script)
     elif starts_with(text, literal("ERR max number of clients")):
         rule_out(unit, REASON_THROTTLED, True)
     elif starts_with(text, literal("ERR Protocol error")):
         rule_out(unit, REASON_NOT_UNDERSTOOD, True)  # A contender would hang up on it, and on the copies behind it.
-    elif is_one_of(code, "NOSCRIPT EXECABORT") or (unit.access == ACCESS_WRITE and role != RUNS_SCRIPT):
+    elif starts_with(text, literal("NOSCRIPT No matching" if is_script else "EXECABORT")):
+        rule_out(unit, REASON_NOT_APPLIED, True)
+    elif unit.access == ACCESS_WRITE and not is_script:
         rule_out(unit, REASON_NOT_APPLIED, True)
 
 
@@ -96,6 +108,8 @@ cdef void judge_last_reply(Replies* state, Role role, const Header* header, Unit
         state.context.speaks_resp3 = argument == 3
     elif is_null(header) and (unit.note & (IS_TRANSACTION | MAY_BLOCK) or role == POPS_AT_RANDOM):
         rule_out(unit, REASON_NOT_APPLIED, True)
+    elif unit.note & IS_UNKNOWN:
+        rule_out(unit, REASON_NOT_UNDERSTOOD, False)  # It may be FLUSHALL under another name.
 
 
 cdef int judge_reply(Replies* state, Requests* requests, Role role, const Header* header, Unit* unit) noexcept nogil:

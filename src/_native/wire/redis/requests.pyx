@@ -14,7 +14,9 @@ from crucible._native.wire.redis.commands cimport (
     ADDS_TO_STREAM, BLOCKS, COMMITS, DISCARDS, OPENS_TRANSACTION, PLAIN, POPS_AT_RANDOM, READS_STREAM, RESETS,
     SELECTS_DATABASE, SETS_PROTOCOL, SETS_REPLY_MODE, STREAMS_FOR_EVER, SUBSCRIBES, Command, add_keys,
 )
-from crucible._native.wire.redis.notes cimport ARGUMENT, COMMAND_BITS, IS_OPEN, IS_TRANSACTION, MAY_BLOCK, REPLIES_OWED
+from crucible._native.wire.redis.notes cimport (
+    ARGUMENT, COMMAND_BITS, IS_OPEN, IS_TRANSACTION, IS_UNKNOWN, MAY_BLOCK, REPLIES_OWED,
+)
 from crucible._native.wire.redis.resp cimport scan_value
 
 cdef enum:
@@ -121,10 +123,12 @@ cdef int follow_requests(CommandTable table, Requests* state, Span* input, Unit*
         index = table.index_of(&call)
         if call.is_quoted and has_quote(call.words[table.commands[index].has_subcommands and call.known_count > 1]):
             return lose_track(unit, not state.in_transaction)
+        if index == 0:
+            unit.note |= IS_UNKNOWN
         if state.in_transaction:
             found = add_to_transaction(state, index, &table.commands[index], &call, unit)
         else:
-            unit.note = index
+            unit.note |= index
             found = begin(state, &table.commands[index], &call, unit)
         if parsed == COMPLETE:
             skip(input, call.text.size)

@@ -16,7 +16,8 @@ from crucible._native.wire.fields.tree cimport (
 )
 from crucible._native.wire.redis.calls cimport has_word, number_at
 from crucible._native.wire.redis.commands cimport (
-    ALL_SCORES, AS_SENT, EVERY_SECOND_A_SCORE, NESTED_SCORES, PAIRS, PLACES, SCORED_IF_ASKED, THIRD_A_SCORE, UNORDERED,
+    ALL_SCORES, AS_SENT, BY_KEY, EVERY_SECOND_A_SCORE, NESTED_SCORES, PAIRS, PLACES, SCORED_IF_ASKED, THIRD_A_SCORE,
+    UNORDERED,
 )
 from crucible._native.wire.redis.replies cimport error_code
 from crucible._native.wire.redis.resp cimport Header, is_aggregate, is_error, is_null, take_header
@@ -27,8 +28,14 @@ cdef enum:
 
 
 cdef Span comparable_error(Span text) noexcept nogil:
-    """Servers word their errors differently, so the code is what counts. ERR is no code: it stands for any error."""
-    return text if equal(error_code(text), literal("ERR")) else error_code(text)
+    """Servers word their errors differently, so the code is what counts. That is a first word in capitals, but not
+    ERR, which stands for any error."""
+    cdef Span code = error_code(text)
+    cdef size_t index
+    for index in range(code.size):
+        if not c'A' <= code.data[index] <= c'Z':
+            return text
+    return text if code.size < 2 or equal(code, literal("ERR")) else code
 
 
 cdef bint add_number(Builder* builder, Span text) noexcept nogil:
@@ -73,6 +80,8 @@ cdef bint is_score(Shape shape, size_t depth, int64_t index) noexcept nogil:
 
 
 cdef FieldType container_type(const Header* header, Shape shape, size_t depth) noexcept nogil:
+    if depth == 0 and shape == BY_KEY:
+        return FIELD_LIST
     if header.type == c'%' or (depth == 0 and shape == PAIRS and header.length % 2 == 0):
         return FIELD_MAP
     return FIELD_SET if header.type == c'~' or (depth == 0 and shape == UNORDERED) else FIELD_LIST

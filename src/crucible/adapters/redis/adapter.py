@@ -41,7 +41,7 @@ class RedisAdapter:
         url.allow_options([])
         require(url.path in ("", "/0"), f"{url.shown} names a database, but each client selects its own; leave it out")
         # As for redis-cli, a lone word before the @ is the default user's password.
-        login = [word for word in (url.user, url.password) if word]
+        login = [word for word in (url.user or None, url.password) if word is not None]
         return RedisEndpoint(
             name=name,
             kind=self.kind,
@@ -49,7 +49,7 @@ class RedisAdapter:
             tls=url.trust(url.scheme in ("rediss", "valkeys")),
             url=url.shown,
             scope="",
-            authentication=packed("AUTH", *login) if login else b"",
+            authentication=packed("AUTH", *login) if any(login) else b"",
         )
 
     async def serving(self, interlay: InterlaySpec) -> Serving:

@@ -11,7 +11,7 @@ def names(text: str) -> frozenset[str]:
 DESTRUCTIVE = names("FLUSHALL FLUSHDB SWAPDB MIGRATE PFDEBUG FUNCTION|FLUSH FUNCTION|RESTORE")
 
 # Flagged neither read nor write, though a contender needs them.
-WRITES = names("EVAL EVALSHA FCALL SCRIPT|LOAD")
+WRITES = names("EVAL EVALSHA FCALL SCRIPT|LOAD FUNCTION|LOAD FUNCTION|DELETE")
 
 # They name keys, but neither read nor write them.
 KEYED_ADMINISTRATIVE = names("WATCH SPUBLISH SSUBSCRIBE SUNSUBSCRIBE")
@@ -47,6 +47,7 @@ ROLES = {
 
 SHAPES = {
     Shape.PAIRS: names("HGETALL"),
+    Shape.BY_KEY: names("XREAD XREADGROUP"),
     Shape.ALL_SCORES: names("ZSCORE ZMSCORE ZINCRBY ZADD ZRANK ZREVRANK GEOPOS GEODIST"),
     Shape.EVERY_SECOND_A_SCORE: names("ZPOPMIN ZPOPMAX"),
     Shape.SCORED_IF_ASKED: names("ZRANGE ZREVRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE ZUNION ZINTER ZDIFF"),
@@ -55,7 +56,7 @@ SHAPES = {
     Shape.PLACES: names("GEOSEARCH GEORADIUS GEORADIUS_RO GEORADIUSBYMEMBER GEORADIUSBYMEMBER_RO"),
 }
 
-# When the server will not give its table: (flags and tips, last key, commands). Any other command is a write.
+# When the server will not give its table: (flags and tips, last key, commands). No other command is copied.
 FALLBACK = (
     (
         "readonly",

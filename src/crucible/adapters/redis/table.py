@@ -105,7 +105,9 @@ def _apply(route: Route, table: dict[str, Command], is_complete: bool) -> None:
     """A command's route also covers its subcommands."""
     name = " ".join(route.pattern.upper().replace("|", " ").split())
     is_name = name.isascii() and name.isprintable() and name[:1].isalpha() and name.count(" ") <= 1 and "/" not in name
-    require(is_name and (name in table or not is_complete), f"{route.pattern!r} is not one of the server's commands")
+    # A command that was renamed on the server can only be admitted by saying what it does.
+    may_be_new = not is_complete or route.handling in (Handling.READ, Handling.WRITE)
+    require(is_name and (name in table or may_be_new), f"{route.pattern!r} is not one of the server's commands")
     for missing in (name.partition(" ")[0], name):
         table.setdefault(missing, _classify(missing, {"write"}))
     for command in [each for each in table.values() if name in (each.name, each.name.partition(" ")[0])]:

@@ -154,9 +154,9 @@ def test_a_reply_that_nothing_asked_for_ends_the_pairing():
     assert transcribe([packed("GET a")], [b":1\r\n:2\r\n"]).stopped == "unpaired"
 
 
-def test_an_unknown_command_is_a_write():
+def test_an_unknown_command_is_a_write_that_is_not_copied():
     (entry,) = transcribe([packed("JSON.GET a")], [b"$-1\r\n"]).entries
-    assert (entry.access, entry.skip) == (Access.ACCESS_WRITE, Reason.REASON_NONE)
+    assert (entry.access, entry.skip) == (Access.ACCESS_WRITE, Reason.REASON_NOT_UNDERSTOOD)
 
 
 def test_no_copy_is_sent_behind_a_select_that_the_contender_has_yet_to_grant():
