@@ -29,7 +29,6 @@ def rows(method: Method) -> Iterator[Row]:
     for shape in (
         Shape("20 B replies", json.dumps({"status": "placed"}).encode()),
         Shape("64 KB replies", document("orders", 64 << 10, seed=0)),
-        Shape("64 KB replies, 8 clients", document("orders", 64 << 10, seed=0), Wrk(connections=8)),
         # From 32 clients at once, these would fill a lane by themselves.
         Shape("1 MB replies, 4 clients", document("orders", 1 << 20, seed=0), Wrk(connections=4)),
         Shape("TLS clients", client=Wrk(tls=True)),
