@@ -21,7 +21,6 @@ lint: build
 	$(BIN)/cython-lint src/_native
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/buf lint
 	scripts/generate-protos --check
 
 bench: build

@@ -16,6 +16,10 @@ class RunState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     RUN_STATE_RUNNING: _ClassVar[RunState]
     RUN_STATE_ENDED: _ClassVar[RunState]
     RUN_STATE_INTERRUPTED: _ClassVar[RunState]
+    RUN_STATE_PAUSED: _ClassVar[RunState]
+    RUN_STATE_COMPLETING: _ClassVar[RunState]
+    RUN_STATE_COMPLETED: _ClassVar[RunState]
+    RUN_STATE_FAILED: _ClassVar[RunState]
 
 class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -39,6 +43,10 @@ RUN_STATE_UNSPECIFIED: RunState
 RUN_STATE_RUNNING: RunState
 RUN_STATE_ENDED: RunState
 RUN_STATE_INTERRUPTED: RunState
+RUN_STATE_PAUSED: RunState
+RUN_STATE_COMPLETING: RunState
+RUN_STATE_COMPLETED: RunState
+RUN_STATE_FAILED: RunState
 ROLE_UNSPECIFIED: Role
 ROLE_SERVING: Role
 ROLE_CONTENDER: Role
