@@ -45,6 +45,12 @@ class Adapter(Protocol):
 
     def endpoint(self, name: str, url: EndpointUrl, *, serves: bool) -> Endpoint: ...
 
+    def check_arena(self, arena: Arena) -> None:
+        """Refuses settings that make no sense for this kind."""
+
+    def copy_plan(self, endpoint: Endpoint) -> tuple[str, int]:
+        """The kind and version of the dispatch plan that it would have as a contender."""
+
     async def serving(self, interlay: InterlaySpec) -> Serving:
         """This and `comparing` may ask the endpoints about themselves. Their addresses have been approved."""
 

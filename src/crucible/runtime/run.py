@@ -112,6 +112,11 @@ def _objection(
     return None
 
 
+def native_rules(arena: Arena) -> Rules:
+    tolerances = [(tolerance.path, tolerance.absolute, tolerance.relative) for tolerance in arena.rules.tolerances]
+    return Rules(arena.rules.ignore, arena.rules.unordered, tolerances)
+
+
 def _shadow(
     interlay: Interlay, arena: Arena, comparing: Comparing, locators: Sequence[Locator], record: RunRecord
 ) -> Shadow:
@@ -130,12 +135,10 @@ def _shadow(
         )
         for contender, locator, plan in zip(arena.contenders, locators, comparing.plans, strict=True)
     ]
-    tolerances = [(tolerance.path, tolerance.absolute, tolerance.relative) for tolerance in arena.rules.tolerances]
-    rules = Rules(arena.rules.ignore, arena.rules.unordered, tolerances)
     return Shadow(
         wire=interlay.serving.wire,
         reader=comparing.reader,
-        rules=rules if arena.semantics is Semantics.CANONICAL else None,
+        rules=native_rules(arena) if arena.semantics is Semantics.CANONICAL else None,
         lanes=lanes,
         fingerprint_key=record.fingerprint_key,
         sample_ratio=arena.sample_ratio,

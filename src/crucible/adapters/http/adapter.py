@@ -66,13 +66,21 @@ class HttpAdapter:
             authorization=None if url.user is None else f"Basic {basic}",
         )
 
+    def check_arena(self, arena: Arena) -> None:
+        for header in arena.compared_headers:
+            require(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII), f"{header!r} is not a header's name")
+        credential_names(arena.credential_names, arena.harmless_names)
+
+    def copy_plan(self, endpoint: Endpoint) -> tuple[str, int]:
+        assert isinstance(endpoint, HttpEndpoint)
+        return _rewrites(endpoint), PLAN_VERSION
+
     async def serving(self, interlay: InterlaySpec) -> Serving:
         routes = native_routes(map(parse_route, interlay.routes))
         return Serving(wire=HttpWire(routes, interlay.uuid.hex), plan=dispatch_plan(interlay.serving, interlay, None))
 
     async def comparing(self, interlay: InterlaySpec, serving: Serving, arena: Arena) -> Comparing:
-        for header in arena.compared_headers:
-            require(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII), f"{header!r} is not a header's name")
+        self.check_arena(arena)
         routes = [parse_route(route) for route in interlay.routes]
         credentials = credential_names(arena.credential_names, arena.harmless_names)
         plans = [
@@ -95,5 +103,9 @@ def dispatch_plan(endpoint: Endpoint, interlay: InterlaySpec, withheld: Credenti
         authorization=endpoint.authorization,
         withheld=withheld,
     )
+    return DispatchPlan(plan, _rewrites(endpoint), PLAN_VERSION)
+
+
+def _rewrites(endpoint: HttpEndpoint) -> str:
     rewrites = [name for name, applies in (("host", endpoint.host_header), ("prefix", endpoint.prefix)) if applies]
-    return DispatchPlan(plan, "+".join(rewrites) or "identity", PLAN_VERSION)
+    return "+".join(rewrites) or "identity"

@@ -52,6 +52,17 @@ class RedisAdapter:
             authentication=packed("AUTH", *login) if any(login) else b"",
         )
 
+    def check_arena(self, arena: Arena) -> None:
+        require(
+            not (arena.compared_headers or arena.credential_names or arena.harmless_names),
+            "Redis has no headers or parameters to compare or to withhold",
+        )
+        for contender in arena.contenders:
+            require(not contender.forward_credentials, "a Redis contender logs in with the credentials in its own URL")
+
+    def copy_plan(self, endpoint: Endpoint) -> tuple[str, int]:
+        return "effects", PLAN_VERSION
+
     async def serving(self, interlay: InterlaySpec) -> Serving:
         endpoint = interlay.serving
         assert isinstance(endpoint, RedisEndpoint)
@@ -71,10 +82,7 @@ class RedisAdapter:
 
     async def comparing(self, interlay: InterlaySpec, serving: Serving, arena: Arena) -> Comparing:
         assert isinstance(serving, RedisServing)
-        require(
-            not (arena.compared_headers or arena.credential_names or arena.harmless_names),
-            "Redis has no headers or parameters to compare or to withhold",
-        )
+        self.check_arena(arena)
         endpoints, findings = [], {}
 
         async def ask(endpoint: RedisEndpoint) -> None:
@@ -82,7 +90,6 @@ class RedisAdapter:
 
         for contender in arena.contenders:
             assert isinstance(contender.endpoint, RedisEndpoint)
-            require(not contender.forward_credentials, "a Redis contender logs in with the credentials in its own URL")
             endpoints.append(contender.endpoint)
         async with trio.open_nursery() as nursery:
             for endpoint in endpoints:
@@ -93,7 +100,7 @@ class RedisAdapter:
         reader = RedisReader(serving.table)
         return Comparing(
             plans=tuple(
-                DispatchPlan(RedisPlan(serving.table, endpoint.authentication), "effects", PLAN_VERSION)
+                DispatchPlan(RedisPlan(serving.table, endpoint.authentication), *self.copy_plan(endpoint))
                 for endpoint in endpoints
             ),
             reader=reader,
