@@ -117,6 +117,7 @@ cpdef enum Measure:
     MEASURE_UNKNOWN_ORDER = 24  # mirrored writes that overlapped another client's write to the same thing
     MEASURE_UNCROWDED_RATIO = 25  # as LATENCY_RATIO, of copies that met a load like production's
     MEASURE_UNSTABLE_DIFFERENCE = 26  # as DIFFERENCE
+    MEASURE_UNCLEAN_SHUTDOWN = 27  # run; times that its process went away with evidence unstored
 
 
 cpdef enum:
