@@ -50,6 +50,10 @@ cdef class Histogram:
         cdef size_t shift = max(bucket >> self.bits, <size_t>1) - 1
         return ((bucket - (shift << self.bits) + 1) << shift) - 1
 
+    def bucket_top(self, size_t bucket, /):
+        """The highest value that a rollup's bucket stands for."""
+        return self.top_of(bucket)
+
     def percentile(self, double percent, /):
         """The top of the bucket that holds that rank (the bottom, for 0), or 0 when nothing is recorded."""
         cdef int64_t rank = max(<int64_t>(min(percent, 100.0) * self.total_count / 100 + 0.5), 1)

@@ -39,10 +39,14 @@ def write_all(file: BinaryIO, data: bytes | memoryview, offset: int = 0) -> int:
 
 
 def replace_json(path: Path, value: object) -> None:
+    replace_bytes(path, json.dumps(value).encode())
+
+
+def replace_bytes(path: Path, content: bytes) -> None:
     """Readers see the old content or the new, even after a crash. Writers must take turns."""
     draft = path.with_suffix(".draft")
     with open_private(draft) as file:
-        write_all(file, json.dumps(value).encode())
+        write_all(file, content)
     draft.replace(path)
     sync_directory(path.parent)
 
