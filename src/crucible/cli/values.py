@@ -1,7 +1,9 @@
 """Flags' values as people write them. Each parser raises InvalidArgumentError with what it expected."""
 
+import os
 import re
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 
 from crucible.adapters.urls import ascii_host, unix_address
 from crucible.model.arena import Tolerance
@@ -11,6 +13,7 @@ from crucible.model.errors import InvalidArgumentError, require
 NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 MAX_DURATION_S = 3650 * 86400
+MAX_SECRET_CHARACTERS = 4096
 BYTES = {"": 1} | {
     f"{prefix}{infix}": base ** (power + 1)
     for power, prefix in enumerate("kmgt")
@@ -63,3 +66,27 @@ def tolerance(text: str) -> Tolerance:
     if amount.strip().endswith("%"):
         return Tolerance(path.strip(), relative=str(fraction(amount)))
     return Tolerance(path.strip(), absolute=str(fraction(amount)))
+
+
+def secret_from(variable: str | None, file: Path | None) -> str:
+    """No message repeats either name, since people put the secret itself there by mistake."""
+    try:
+        if file is not None:
+            with file.open(encoding="utf-8-sig") as lines:
+                secret = lines.read(MAX_SECRET_CHARACTERS + 1).rstrip("\n")
+        else:
+            secret = os.environ[variable or ""].encode().decode()
+    except KeyError:
+        raise InvalidArgumentError("the environment variable that it names is not set") from None
+    except OSError as error:
+        raise InvalidArgumentError(f"the file that it names cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise InvalidArgumentError("what it names does not hold UTF-8 text") from None
+    require(secret, "what it names is empty")
+    require(len(secret) <= MAX_SECRET_CHARACTERS, f"what it names holds over {MAX_SECRET_CHARACTERS:,} characters")
+    return secret
+
+
+def without_credentials(message: str) -> str:
+    """A message may quote any value, and a value may be a URL with a password."""
+    return re.sub(r"://\S*@", "://", message)
