@@ -1,7 +1,4 @@
-import errno
-import threading
 import time
-from collections import deque
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,72 +8,14 @@ import trio.testing
 
 from crucible._native.core.vocabulary import Measure
 from crucible.model import rollups
+from crucible.runtime import backlog
 from crucible.runtime import pump as pumping
-from crucible.runtime.pump import FLUSH_DEADLINE_S, POLL_INTERVAL_S, UPKEEP_INTERVAL_S, open_pump
-from crucible.service.evidence import stored_summary
+from crucible.runtime.pump import FLUSH_DEADLINE_S
 from crucible.store.analytics import connect
-from crucible.store.parquet import ParquetStore
-from crucible.store.parquet.writer import ParquetRunWriter
-from crucible.v1.summary_pb2 import RUN_STATE_ENDED, RUN_STATE_INTERRUPTED
-from tests.store.synthetic import DAY_S, OPERATION, PATH, Traffic, code, counted, files_in, make_run, row, store_run
+from crucible.v1.summary_pb2 import RUN_STATE_ENDED
+from tests.store.synthetic import OPERATION, PATH, Traffic, code, counted, files_in, row
 
 MARKER = "zq7marker"
-
-
-class Rig:
-    """A pump on a real store whose appends can fail or hang, with the clock in the test's hands."""
-
-    def __init__(self, data_dir, clock, monkeypatch):
-        self.data_dir, self.clock = data_dir, clock
-        self.batches = deque()
-        self.traffic = Traffic()
-        self.failing = False
-        self.responsive = threading.Event()
-        self.responsive.set()
-        self.offered = []
-        append = ParquetRunWriter.append
-
-        def faulty_append(writer, delivery):
-            self.offered.append(delivery)
-            if self.failing:
-                raise OSError(errno.ENOSPC, "full")
-            stored = append(writer, delivery)
-            self.responsive.wait()
-            return stored
-
-        monkeypatch.setattr(ParquetRunWriter, "append", faulty_append)
-
-    def open(self, **changes):
-        return open_pump(ParquetStore(self.data_dir), make_run(**changes), self.take_batch)
-
-    def take_batch(self):
-        return self.batches.popleft() if self.batches else counted()
-
-    async def settle(self):
-        await trio.testing.wait_all_tasks_blocked()
-        while self.responsive.is_set() and trio.testing.active_thread_count():
-            await trio.testing.wait_all_threads_completed()
-            await trio.testing.wait_all_tasks_blocked()
-
-    async def pass_time(self, seconds):
-        await self.settle()
-        self.clock.jump(seconds)
-        await self.settle()
-
-    async def send(self, *batches):
-        for batch in batches:
-            self.batches.append(batch)
-            await self.pass_time(POLL_INTERVAL_S)
-
-    def stored(self):
-        return stored_summary(self.data_dir, "latest")
-
-
-@pytest.fixture
-def rig(tmp_path, mock_clock, monkeypatch):
-    rig = Rig(tmp_path, mock_clock, monkeypatch)
-    yield rig
-    rig.responsive.set()
 
 
 async def test_a_batch_is_stored_as_soon_as_it_is_taken(rig, mock_clock):
@@ -112,7 +51,7 @@ async def test_an_error_in_the_body_comes_out_as_itself(rig, mock_clock):
 
 
 async def test_a_full_disk_sheds_detail_keeps_counts_and_recovers(rig, mock_clock, monkeypatch, caplog):
-    monkeypatch.setattr(pumping, "MAX_WAITING_DETAIL_BYTES", 20_000)
+    monkeypatch.setattr(backlog, "MAX_WAITING_DETAIL_BYTES", 20_000)
     async with rig.open() as pump:
         rig.failing = True
         await rig.send(*(rig.traffic.batch(100) for _ in range(13)))
@@ -143,7 +82,7 @@ async def test_a_delivery_that_is_stored_but_not_acknowledged_counts_once(rig, m
 
 
 async def test_rollups_stay_bounded_through_a_long_outage(rig, mock_clock, monkeypatch):
-    monkeypatch.setattr(pumping, "MAX_WAITING_ROLLUP_ROWS", 20)
+    monkeypatch.setattr(backlog, "MAX_WAITING_ROLLUP_ROWS", 20)
     async with rig.open():
         rig.failing = True
         start_s = time.time() - 2000
@@ -176,18 +115,6 @@ async def test_exit_gives_up_on_a_dead_store_at_the_deadline(rig, mock_clock, fa
     assert (summary.traffic.accepted, summary.telemetry.unstored_comparisons) == (100, 100)
     assert summary.telemetry.store_error
     assert rig.stored().run.state != RUN_STATE_ENDED
-
-
-async def test_the_pump_tends_other_runs_at_its_start_and_from_then_on(rig, mock_clock):
-    store, crashed, old = ParquetStore(rig.data_dir), make_run(), make_run(retention_days=1)
-    store_run(store, crashed, [rig.traffic.batch(10)], finish=False).close()
-    async with rig.open():
-        await rig.settle()
-        assert not list((rig.data_dir / "evidence" / str(crashed.run_uuid)).glob("*.arrows"))
-        store_run(store, old, [rig.traffic.batch(10, at_s=time.time() - 2 * DAY_S)])
-        await rig.pass_time(UPKEEP_INTERVAL_S)
-    assert stored_summary(rig.data_dir, str(crashed.run_uuid)).run.state == RUN_STATE_INTERRUPTED
-    assert stored_summary(rig.data_dir, str(old.run_uuid)).removed.expired_requests == 10
 
 
 async def test_learned_names_show_live_and_reach_no_file_or_log(rig, mock_clock, caplog):

@@ -180,8 +180,8 @@ class Traffic:
 
 def store_run(store, run, batches, finish=True):
     """Without `finish`, returns the writer of a run that is still live."""
-    writer = store.create_run(run)
-    for sequence, batch in enumerate(batches, 1):
+    writer = store.writer(run)
+    for sequence, batch in enumerate(batches, writer.refresh().sequence + 1):
         writer.append(delivery(sequence, batch))
     if finish:
         writer.finish()

@@ -21,7 +21,8 @@ from crucible.store.parquet import ParquetStore
 from tests.store.synthetic import Traffic, delivery, make_run
 
 store, traffic = ParquetStore(Path(sys.argv[1]), 2 << 20), Traffic()
-writer = store.create_run(make_run())
+writer = store.writer(make_run())
+writer.refresh()
 steps, fatal_step = itertools.count(1), int(sys.argv[2])
 
 def mortal(call):
@@ -51,7 +52,7 @@ def count_rows(data_dir):
 
 
 # These steps cover two appends, a seal, one more append and a coarsening.
-@pytest.mark.parametrize("fatal_step", range(1, 22))
+@pytest.mark.parametrize("fatal_step", range(1, 24))
 def test_kill_9_at_any_step_keeps_what_was_acknowledged_exactly_once(tmp_path, fatal_step):
     with start_writer(tmp_path, fatal_step) as process:
         acknowledged = len(process.communicate()[0].split())

@@ -48,7 +48,7 @@ def test_sealing_changes_nothing_in_the_summary(tmp_path):
 
 @pytest.mark.parametrize("requests", [10, 5000], ids=["in the journal", "already sealed"])
 def test_a_retried_delivery_is_stored_once(tmp_path, requests):
-    live = ParquetStore(tmp_path, SEALS_OFTEN_BYTES).create_run(make_run())
+    live = ParquetStore(tmp_path, SEALS_OFTEN_BYTES).writer(make_run())
     first = delivery(1, Traffic().batch(requests))
     live.append(first)
     live.append(first)
@@ -64,7 +64,7 @@ def test_a_disk_that_fails_at_any_step_loses_and_repeats_nothing(tmp_path, monke
 
     def run_failing_at(failing_step):
         data_dir = tmp_path / str(failing_step)
-        live = ParquetStore(data_dir, SEALS_OFTEN_BYTES).create_run(make_run())
+        live = ParquetStore(data_dir, SEALS_OFTEN_BYTES).writer(make_run())
         steps = 0
 
         def flaky(*arguments):
@@ -105,7 +105,7 @@ def test_a_quiet_journal_is_sealed_by_age_and_an_idle_one_writes_nothing(tmp_pat
 
 def test_a_reader_sees_whole_deliveries_while_the_run_is_sealed_and_tended(tmp_path):
     store, traffic = ParquetStore(tmp_path, SEALS_OFTEN_BYTES), Traffic()
-    live = store.create_run(make_run())
+    live = store_run(store, make_run(), [], finish=False)
 
     def write():
         for sequence in range(1, 41):
@@ -173,5 +173,5 @@ def test_a_damaged_run_does_not_hide_the_others(tmp_path, caplog):
 
 
 def test_writing_and_summarizing_do_not_load_duckdb():
-    code = "import sys, crucible.runtime.pump, crucible.service.evidence; sys.exit('duckdb' in sys.modules)"
+    code = "import sys, crucible.runtime.pump, crucible.service.reader; sys.exit('duckdb' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

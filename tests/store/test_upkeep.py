@@ -67,7 +67,7 @@ def test_a_live_run_forgets_only_what_has_expired(tmp_path, monkeypatch):
 
 def test_the_budget_evicts_the_oldest_matches_and_keeps_every_count(tmp_path):
     budget = 1 << 20
-    live, traffic = ParquetStore(tmp_path, budget).create_run(make_run()), Traffic()
+    live, traffic = ParquetStore(tmp_path, budget).writer(make_run()), Traffic()
     live.append(delivery(1, counted(row(Measure.MEASURE_DROPPED, 9))))
     for step in range(2, 22):
         live.append(delivery(step, traffic.batch(5000, 10, at_s=time.time() + 10 * step)))

@@ -1,12 +1,11 @@
-"""A run's counters, the sums that must balance, and which counts are gaps."""
+"""A run's counters, and the sums that must balance."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import pyarrow as pa
 
-from crucible._native.core.vocabulary import Access, Consensus, Measure, Outcome, label
+from crucible._native.core.vocabulary import Access, Consensus, Measure, Outcome
 from crucible.model import rollups
 from crucible.model.rollups import Count
 from crucible.model.run import RunRecord
@@ -23,25 +22,8 @@ RESULTS = {
 }
 """Each accepted request ends, for each contender, as one of these."""
 
-UNCLEAN_SHUTDOWN = "unclean_shutdown"
-
-
-class GapRule(NamedTuple):
-    """Says that rollups of one measure and key are a gap."""
-
-    measure: int
-    key: int
-    kind: str
-    reason: str = ""
-
-
-GAP_RULES = (
-    *(GapRule(Measure.MEASURE_DROPPED, access, "queue_drop", label(access)) for access in Access),
-    *(GapRule(Measure.MEASURE_FAILED, outcome, "target_failure", label(outcome)) for outcome in Outcome),
-    GapRule(Measure.MEASURE_CONSENSUS, Consensus.CONSENSUS_INCOMPLETE, "incomplete_comparison"),
-    GapRule(Measure.MEASURE_WRITE_MISSED, 0, "missed_write"),
-    GapRule(Measure.MEASURE_DETAIL_LOST, 0, "lost_evidence"),
-)
+SKIPS = (Measure.MEASURE_SKIPPED_READS, Measure.MEASURE_SKIPPED_WRITES)
+NOT_ATTEMPTED = {Outcome.OUTCOME_SKIP, Outcome.OUTCOME_LANE_FULL, Outcome.OUTCOME_STALE, Outcome.OUTCOME_ABANDONED}
 
 
 class Books:
@@ -66,9 +48,13 @@ class Books:
         return self.total(Measure.MEASURE_ACCEPTED) - sum(self.results(contender).values())
 
 
-def abandon_pending(run: RunRecord, books: Books) -> list[Count]:
-    """The counts that balance the books of a run that crashed: whatever was still pending has failed."""
-    return [
+def unclean_shutdowns(count: int) -> Count:
+    return Count(SERVING, 0, Measure.MEASURE_UNCLEAN_SHUTDOWN, 0, 0, count)
+
+
+def after_crash(run: RunRecord, books: Books) -> list[Count]:
+    """The counts that record a crash and balance the books: whatever was still pending has failed."""
+    return [unclean_shutdowns(1)] + [
         Count(target, 0, measure, key, 0, amount)
         for target, measure, key, amount in _unfinished(run, books)
         if amount > 0

@@ -17,9 +17,13 @@ WINDOWED = evidence.ROLLUPS.insert(1, pa.field("window_s", pa.uint32()))
 TOTALS = evidence.ROLLUPS.remove(0)
 """Rollups summed over time."""
 
+OVERVIEW = pa.schema(field for field in WINDOWED if field.name not in ("operation", "path"))
+"""Rollups summed over operations and paths."""
+
 RATIOS = (Measure.MEASURE_LATENCY_RATIO, Measure.MEASURE_UNCROWDED_RATIO)
 HISTOGRAMS = (Measure.MEASURE_DISPATCH_LATENCY, Measure.MEASURE_TOTAL_LATENCY, *RATIOS)
 COUNTERS = tuple(measure for measure in Measure if measure not in HISTOGRAMS)
+OVERVIEW_MEASURES = (*COUNTERS, Measure.MEASURE_DISPATCH_LATENCY)
 
 UNTIMED = 2
 """Takes the place of the operation in a histogram that is not kept apart by operation. Fingerprints are odd."""
@@ -42,6 +46,31 @@ class Count(NamedTuple):
     key: int
     path: int
     amount: int
+
+
+class RollupQuery(NamedTuple):
+    """The rollups of some measures, in the windows that overlap a time."""
+
+    measures: tuple[int, ...]
+    operation: int | None = None
+    by_operation: bool = False
+    """The answer is as WINDOWED, and otherwise as OVERVIEW."""
+    since_s: int = -(2**62)
+    until_s: int = 2**62
+
+    def fits_overview(self) -> bool:
+        return self.operation is None and not self.by_operation and set(self.measures) <= set(OVERVIEW_MEASURES)
+
+    def answer(self, rollups: pa.Table) -> pa.Table:
+        starts, ends = window_bounds(rollups)
+        wanted = is_any(rollups["measure"], self.measures) & (ends > self.since_s) & (starts < self.until_s)
+        if self.operation is not None:
+            wanted &= np.asarray(rollups["operation"]) == np.uint64(self.operation)
+        return (rollups if self.by_operation else rollups.select(OVERVIEW.names)).filter(wanted)
+
+
+def overview(rollups: pa.Table) -> pa.Table:
+    return merge(RollupQuery(OVERVIEW_MEASURES).answer(rollups))
 
 
 def rows_of(table: pa.Table) -> Iterable[tuple[int, ...]]:
@@ -98,9 +127,13 @@ def _untimed(rollups: pa.Table, chosen: np.ndarray) -> pa.Table:
     return with_columns(rollups, operation=np.where(chosen, UNTIMED, rollups["operation"].to_numpy()))
 
 
+def window_starts(rollups: pa.Table) -> np.ndarray:
+    return np.asarray(rollups["window_start"]).view(np.int64)
+
+
 def window_bounds(rollups: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     """When each row's window starts and ends, in seconds since the epoch."""
-    starts = rollups["window_start"].cast(pa.int64()).to_numpy()
+    starts = window_starts(rollups)
     return starts, starts + rollups["window_s"].to_numpy()
 
 
@@ -118,6 +151,11 @@ def collapse(rollups: pa.Table) -> pa.Table:
     return merge(with_columns(rollups, window_start=np.full(rows, first), window_s=np.full(rows, ends.max() - first)))
 
 
+def timed_in(rollups: pa.Table) -> set[int]:
+    """The operations that have histograms of their own."""
+    return set(where(rollups, "measure", HISTOGRAMS)["operation"].unique().to_pylist()) - {UNTIMED}
+
+
 class TimedOperations:
     """Bounds how many operations have histograms of their own, since each costs hundreds of rows in every window.
 
@@ -128,6 +166,10 @@ class TimedOperations:
         self._places = MAX_TIMED_OPERATIONS // targets
         self._timed: set[int] = set()
         self._requests: Counter[int] = Counter()
+
+    def keep(self, operations: set[int]) -> None:
+        """Those of an earlier start keep their places, or each restart would raise the bound."""
+        self._timed |= operations
 
     def limit(self, rollups: pa.Table) -> pa.Table:
         """Total latency is never kept by operation: it differs from dispatch latency only by Crucible's own delay."""
@@ -159,6 +201,9 @@ class Accumulator:
             self.merged()
         elif len(self._tables) > MAX_UNMERGED_TABLES:
             self._tables[1:] = [pa.concat_tables(self._tables[1:]).combine_chunks()]
+
+    def parts(self) -> tuple[pa.Table, ...]:
+        return tuple(self._tables)
 
     def rows(self) -> pa.Table:
         """The sum so far, in which a key may repeat."""

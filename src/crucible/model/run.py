@@ -48,3 +48,9 @@ class RunRecord:
     pin_learned_names: bool
     """The operator has said that every name learned from this traffic may be stored."""
     fingerprint_key: bytes = field(repr=False)
+    earlier_starts: int = 0
+    """How often the run was started before. Any of those that the evidence store never heard of is a gap."""
+
+    @property
+    def retention_us(self) -> int:
+        return self.retention_days * 86_400_000_000

@@ -1,48 +1,36 @@
 """Computes a run's summary from its rollups, whichever store they came from."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from enum import IntEnum
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from crucible._native.core.histogram import Histogram
-from crucible._native.core.vocabulary import (
-    RATIO_SCALE,
-    ROLLUP_DIGITS,
-    Access,
-    Consensus,
-    Kind,
-    Measure,
-    Outcome,
-    Reason,
-    label,
-)
+from crucible._native.core.vocabulary import Access, Consensus, Kind, Measure, Outcome, Reason, label
 from crucible.model import rollups
-from crucible.model.books import GAP_RULES, RESULTS, SERVING, UNCLEAN_SHUTDOWN, Books
+from crucible.model.books import NOT_ATTEMPTED, RESULTS, SERVING, Books
 from crucible.model.evidence import RunEvidence, RunState, display_name
+from crucible.model.gaps import GAP_RULES
+from crucible.model.percentiles import ByTarget, percentiles
 from crucible.v1 import summary_pb2 as pb
 
 MAX_OPERATIONS = 50
 MAX_DIFFERENCES = 50
 """For each contender."""
 
-HIGHEST_LATENCY_US = 2**32 - 1
-PERCENTILES = (50, 95, 99)
-
-NOT_ATTEMPTED = {Outcome.OUTCOME_SKIP, Outcome.OUTCOME_LANE_FULL, Outcome.OUTCOME_STALE, Outcome.OUTCOME_ABANDONED}
 NOT_A_GAP = {Outcome.OUTCOME_SUCCESS, Outcome.OUTCOME_SERVER_ERROR, Outcome.OUTCOME_SKIP}
-
-Histograms = defaultdict[tuple[int, ...], Histogram]
 
 
 def summarize(evidence: RunEvidence, now: datetime) -> pb.Summary:
     counters = rollups.where(evidence.totals, "measure", rollups.COUNTERS)
     buckets = rollups.where(evidence.totals, "measure", rollups.HISTOGRAMS)
     books = Books(counters)
-    histograms = _histograms(buckets, "measure")
+    histograms = percentiles(buckets, np.asarray(buckets["measure"]))
     details = _run_details(evidence, now)
+    operations, operations_omitted = operation_summaries(evidence, 0, MAX_OPERATIONS)
     summary = pb.Summary(
         run=details,
         traffic=_traffic(books),
@@ -51,12 +39,10 @@ def summarize(evidence: RunEvidence, now: datetime) -> pb.Summary:
             for target in range(len(evidence.run.targets))
         ],
         consensus=_labelled(Consensus, books.by_key(Measure.MEASURE_CONSENSUS)),
+        operations=operations,
+        operations_omitted=operations_omitted,
         gaps=_gaps(evidence, books),
-        telemetry=pb.Telemetry(
-            queue_pressure=evidence.queue_pressure if evidence.state is RunState.RUNNING else 0,
-            peak_queue_pressure=evidence.peak_queue_pressure,
-            lost_comparisons=books.total(Measure.MEASURE_DETAIL_LOST),
-        ),
+        telemetry=telemetry(evidence),
         removed=pb.Removed(
             expired_requests=evidence.removed.expired_requests,
             evicted_matches=evidence.removed.evicted_matches,
@@ -64,8 +50,16 @@ def summarize(evidence: RunEvidence, now: datetime) -> pb.Summary:
         ),
     )
     _add_differences(summary, counters, evidence.names)
-    _add_operations(summary, counters, buckets, evidence.names)
     return summary
+
+
+def telemetry(evidence: RunEvidence) -> pb.Telemetry:
+    lost = rollups.where(evidence.totals.select(["measure", "count"]), "measure", [Measure.MEASURE_DETAIL_LOST])
+    return pb.Telemetry(
+        queue_pressure=evidence.queue_pressure if evidence.state is RunState.RUNNING else 0,
+        peak_queue_pressure=evidence.peak_queue_pressure,
+        lost_comparisons=sum(lost["count"].to_pylist()),
+    )
 
 
 def _run_details(evidence: RunEvidence, now: datetime) -> pb.RunDetails:
@@ -110,7 +104,7 @@ def _traffic(books: Books) -> pb.Traffic:
 
 
 def _target(
-    evidence: RunEvidence, books: Books, histograms: Histograms, target: int, duration_s: float
+    evidence: RunEvidence, books: Books, histograms: ByTarget, target: int, duration_s: float
 ) -> pb.TargetSummary:
     record = evidence.run.targets[target]
     reads = books.by_key(Measure.MEASURE_READ_OUTCOME, target)
@@ -136,10 +130,10 @@ def _target(
         errors=attempts - successes - timeouts,
         availability=successes / attempts if attempts else 0,
         throughput_per_s=successes / duration_s if duration_s else 0,
-        dispatch_latency_us=_latency(histograms[target, Measure.MEASURE_DISPATCH_LATENCY]),
-        total_latency_us=_latency(histograms[target, Measure.MEASURE_TOTAL_LATENCY]),
-        latency_ratio=_ratio(histograms[target, Measure.MEASURE_LATENCY_RATIO]),
-        uncrowded_latency_ratio=_ratio(histograms[target, Measure.MEASURE_UNCROWDED_RATIO]),
+        dispatch_latency_us=histograms[Measure.MEASURE_DISPATCH_LATENCY, target].as_latency(),
+        total_latency_us=histograms[Measure.MEASURE_TOTAL_LATENCY, target].as_latency(),
+        latency_ratio=histograms[Measure.MEASURE_LATENCY_RATIO, target].as_ratio(),
+        uncrowded_latency_ratio=histograms[Measure.MEASURE_UNCROWDED_RATIO, target].as_ratio(),
         latency_wins=books.total(Measure.MEASURE_LATENCY_WINS, target),
         llm=pb.LlmUsage(),
         lookups=lookups.total(),
@@ -170,12 +164,12 @@ def _standing(books: Books, contender: int) -> pb.TargetSummary:
 
 
 def _gaps(evidence: RunEvidence, books: Books) -> list[pb.Gap]:
-    gaps = [pb.Gap(kind=UNCLEAN_SHUTDOWN, count=1)] if evidence.state is RunState.INTERRUPTED else []
-    for target, record in enumerate(evidence.run.targets):
-        name = "" if target == SERVING else record.name
-        for rule in GAP_RULES:
-            if count := books.by_key(rule.measure, target)[rule.key]:
-                gaps.append(pb.Gap(kind=rule.kind, target=name, reason=rule.reason, count=count))
+    gaps = [
+        rule.gap(evidence.run, target, count)
+        for target in range(len(evidence.run.targets))
+        for rule in GAP_RULES
+        if (count := books.by_key(rule.measure, target)[rule.key])
+    ]
     return sorted(gaps, key=lambda gap: -gap.count)
 
 
@@ -209,48 +203,37 @@ def _commonest(changes: pa.Table, operation: int) -> pb.StatusChange | None:
     return None
 
 
-def _add_operations(summary: pb.Summary, counters: pa.Table, buckets: pa.Table, names: Mapping[int, str]) -> None:
-    accepted = _ranked(counters.select(["operation", "measure", "count"]), Measure.MEASURE_ACCEPTED)
-    busiest = {operation: count for operation, _, count in rollups.rows_of(accepted[:MAX_OPERATIONS])}
-    summary.operations_omitted = accepted.num_rows - len(busiest)
-
-    dispatch = rollups.where(buckets, "measure", [Measure.MEASURE_DISPATCH_LATENCY])
-    histograms = _histograms(rollups.where(dispatch, "operation", busiest), "operation")
-    own = rollups.where(counters.select(["operation", "target", "measure", "count"]), "operation", busiest)
-    results = {row[:-1]: row[-1] for row in rollups.rows_of(rollups.merge(own))}
-    for operation, requests in busiest.items():
-        entry = summary.operations.add(name=display_name(names, operation), accepted=requests)
-        for index, target in enumerate(summary.targets):
-            entry.targets.add(
-                name=target.name,
-                dispatch_latency_us=_latency(histograms[index, operation]),
-                **{name: results.get((operation, index, measure)) for name, measure in RESULTS.items()},
-            )
+def operation_summaries(evidence: RunEvidence, start: int, size: int) -> tuple[list[pb.OperationSummary], int]:
+    """A page of the operations, the busiest first, and how many come after it."""
+    accepted = _ranked(evidence.totals.select(["operation", "measure", "count"]), Measure.MEASURE_ACCEPTED)
+    page = accepted[start : start + size]
+    own = rollups.where(evidence.totals, "operation", page["operation"].to_pylist())
+    buckets = rollups.where(own, "measure", [Measure.MEASURE_DISPATCH_LATENCY])
+    latencies = percentiles(buckets, np.asarray(pc.index_in(buckets["operation"], page["operation"])))
+    counters = rollups.where(own.select(["operation", "target", "measure", "count"]), "measure", RESULTS.values())
+    results = {row[:-1]: row[-1] for row in rollups.rows_of(rollups.merge(counters))}
+    summaries = [
+        pb.OperationSummary(
+            name=display_name(evidence.names, operation),
+            accepted=requests,
+            targets=[
+                pb.OperationTarget(
+                    name=target.name,
+                    dispatch_latency_us=latencies[place, index].as_latency(),
+                    **{name: results.get((operation, index, measure)) for name, measure in RESULTS.items()},
+                )
+                for index, target in enumerate(evidence.run.targets)
+            ],
+        )
+        for place, (operation, _, requests) in enumerate(rollups.rows_of(page))
+    ]
+    return summaries, max(accepted.num_rows - start - size, 0)
 
 
 def _ranked(counters: pa.Table, measure: Measure) -> pa.Table:
     """The largest count first, with ties in an order that does not depend on how the rows arrived."""
     merged = rollups.merge(rollups.where(counters, "measure", [measure]))
     return merged.sort_by([(name, "descending") for name in reversed(merged.column_names)])
-
-
-def _histograms(buckets: pa.Table, column: str) -> Histograms:
-    """One for each target and value of `column`."""
-    histograms: Histograms = defaultdict(lambda: Histogram(ROLLUP_DIGITS, HIGHEST_LATENCY_US))
-    merged = rollups.merge(buckets.select(["target", column, "key", "count"]))
-    for target, value, bucket, count in rollups.rows_of(merged):
-        histograms[target, value].add_bucket(bucket, count)
-    return histograms
-
-
-def _latency(histogram: Histogram) -> pb.Latency:
-    p50, p95, p99 = map(histogram.percentile, PERCENTILES)
-    return pb.Latency(p50=p50, p95=p95, p99=p99, count=histogram.total_count)
-
-
-def _ratio(histogram: Histogram) -> pb.LatencyRatio:
-    p50, p95, p99 = (histogram.percentile(percent) / RATIO_SCALE for percent in PERCENTILES)
-    return pb.LatencyRatio(p50=p50, p95=p95, p99=p99, count=histogram.total_count)
 
 
 def _labelled(vocabulary: Callable[[int], IntEnum], counts: Counter[int]) -> dict[str, int]:

@@ -11,8 +11,8 @@ import duckdb
 import pyarrow as pa
 
 from crucible._native.core.vocabulary import Access, Consensus, Kind, Outcome, Reason, Result, label
-from crucible.model.books import GAP_RULES, UNCLEAN_SHUTDOWN
-from crucible.model.evidence import RunEvidence, RunState, display_name
+from crucible.model.evidence import RunEvidence, display_name
+from crucible.model.gaps import GAP_RULES
 from crucible.store.parquet import ParquetStore
 from crucible.store.parquet.directory import RunDirectory
 from crucible.store.parquet.journal import TABLES, Chunk
@@ -30,7 +30,6 @@ CREATE TABLE stored.targets (
     run_uuid UUID, target TINYINT, name TEXT, endpoint_uuid UUID, dispatch_plan TEXT, dispatch_plan_version INTEGER
 );
 CREATE TABLE stored.names (run_uuid UUID, code UBIGINT, name TEXT);
-CREATE TABLE stored.crashes (run_uuid UUID, window_start TIMESTAMPTZ, kind TEXT, count BIGINT);
 CREATE TABLE stored.gap_rules (measure UTINYINT, key UINTEGER, kind TEXT, reason TEXT);
 """
 
@@ -83,9 +82,6 @@ def _load(database: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
     _insert_rows(database, "targets", (run | {"target": at} | target for at, target in enumerate(record["targets"])))
     names = (run | {"code": str(code), "name": display_name(evidence.names, code)} for code in evidence.names)
     _insert_rows(database, "names", names)
-    if evidence.state is RunState.INTERRUPTED:
-        crash = {"window_start": evidence.ended_at, "kind": UNCLEAN_SHUTDOWN, "count": 1}
-        _insert_rows(database, "crashes", [run | crash])
     for chunk in snapshot.unsealed:
         for name in TABLES:
             rows = database.from_arrow(_as_sealed(name, getattr(chunk, name)))

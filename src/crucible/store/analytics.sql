@@ -1,4 +1,5 @@
 -- The contract's three tables, over the `stored` schema that analytics.py fills. Times are in UTC.
+-- An export makes the same tables in model/tables.py, and a test holds the two equal.
 CREATE SCHEMA analytics;
 
 CREATE MACRO stored.utc(moment) AS make_timestamp(epoch_us(moment));
@@ -17,16 +18,16 @@ SELECT
     run.endpoint_kind AS source_endpoint_kind,
     run.protocol_family,
     run.adapter_id,
-    run.adapter_version,
     serving.dispatch_plan,
+    run.node,
+    run.listener,
+    run.connection_mode,
+    run.adapter_version,
     serving.dispatch_plan_version,
     stored.access(c.operation_class) AS operation_class,
     stored.hex(c.operation) AS operation_fingerprint,
     stored.shown(c.operation, names.name) AS operation,
-    run.node,
-    run.listener,
     names.name AS route,
-    run.connection_mode,
     c.expected_targets,
     c.observed_targets,
     stored.consensus(c.consensus) AS consensus,
@@ -46,10 +47,10 @@ SELECT
     endpoint.name AS target,
     if(o.target = 0, 'serving', 'contender') AS role,
     endpoint.endpoint_uuid,
-    run.endpoint_kind,
-    run.semantics AS comparison_semantics,
     endpoint.dispatch_plan,
     endpoint.dispatch_plan_version,
+    run.endpoint_kind,
+    run.semantics AS comparison_semantics,
     stored.outcome(o.outcome) AS outcome,
     stored.result(o.result) AS result,
     stored.reason(nullif(o.reason, 0)) AS reason,
@@ -74,8 +75,6 @@ WITH gaps AS (
     FROM stored.rollups AS r
     JOIN stored.gap_rules AS rule ON rule.measure = r.measure AND rule.key = r.key
     GROUP BY ALL
-    UNION ALL BY NAME
-    SELECT * FROM stored.crashes
 )
 SELECT
     gaps.run_uuid,

@@ -365,20 +365,22 @@ class Gap(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., target: _Optional[str] = ..., reason: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
 
 class Telemetry(_message.Message):
-    __slots__ = ("queue_pressure", "peak_queue_pressure", "lag_s", "unstored_comparisons", "lost_comparisons", "store_error")
+    __slots__ = ("queue_pressure", "peak_queue_pressure", "lag_s", "unstored_comparisons", "lost_comparisons", "store_error", "stored_part_unread")
     QUEUE_PRESSURE_FIELD_NUMBER: _ClassVar[int]
     PEAK_QUEUE_PRESSURE_FIELD_NUMBER: _ClassVar[int]
     LAG_S_FIELD_NUMBER: _ClassVar[int]
     UNSTORED_COMPARISONS_FIELD_NUMBER: _ClassVar[int]
     LOST_COMPARISONS_FIELD_NUMBER: _ClassVar[int]
     STORE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    STORED_PART_UNREAD_FIELD_NUMBER: _ClassVar[int]
     queue_pressure: float
     peak_queue_pressure: float
     lag_s: float
     unstored_comparisons: int
     lost_comparisons: int
     store_error: str
-    def __init__(self, queue_pressure: _Optional[float] = ..., peak_queue_pressure: _Optional[float] = ..., lag_s: _Optional[float] = ..., unstored_comparisons: _Optional[int] = ..., lost_comparisons: _Optional[int] = ..., store_error: _Optional[str] = ...) -> None: ...
+    stored_part_unread: bool
+    def __init__(self, queue_pressure: _Optional[float] = ..., peak_queue_pressure: _Optional[float] = ..., lag_s: _Optional[float] = ..., unstored_comparisons: _Optional[int] = ..., lost_comparisons: _Optional[int] = ..., store_error: _Optional[str] = ..., stored_part_unread: _Optional[bool] = ...) -> None: ...
 
 class Removed(_message.Message):
     __slots__ = ("expired_requests", "evicted_matches", "evicted_mismatches")

@@ -5,8 +5,9 @@ the new one, and at worst some files that nothing lists.
 """
 
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,15 +17,18 @@ import pyarrow as pa
 
 from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
 from crucible.model import rollups
-from crucible.model.books import Books, abandon_pending
+from crucible.model.books import Books, after_crash
+from crucible.model.errors import AbortedError
 from crucible.model.evidence import RunEvidence, RunState, RunStatus, by_fingerprint
 from crucible.model.run import RunRecord
 from crucible.store.parquet import files, journal, tables
 from crucible.store.parquet.journal import Chunk, Progress
-from crucible.store.parquet.manifest import Manifest, RollupFile, record_from_json, record_to_json
+from crucible.store.parquet.manifest import Manifest, RollupFile, overview_file, record_from_json, record_to_json
 
 MANIFEST = "manifest.json"
 MAX_READ_ATTEMPTS = 20
+MAX_CLAIM_ATTEMPTS = 20
+CLAIM_INTERVAL_S = 0.005
 
 T = TypeVar("T")
 
@@ -33,19 +37,26 @@ class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def create(self, run: RunRecord) -> BinaryIO:
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).exists()
+
+    def claim(self) -> BinaryIO:
         """Returns the lock that says the run is live."""
-        self.path.mkdir(files.DIRECTORY_MODE)
+        self.path.mkdir(files.DIRECTORY_MODE, exist_ok=True)
         files.sync_directory(self.path.parent)
-        live = files.lock(self.path / "live.lock")
-        try:
-            files.replace_json(self.path / "run.json", record_to_json(run))
-            files.replace_json(self.path / "names.json", {})
-            files.replace_json(self.path / MANIFEST, Manifest().to_json())  # last: with it, the run exists
-        except OSError:
-            live.close()
-            raise
-        return live
+        for _ in range(MAX_CLAIM_ATTEMPTS):
+            with suppress(BlockingIOError):
+                return files.lock(self.path / "live.lock", wait=False)
+            time.sleep(CLAIM_INTERVAL_S)  # whoever asks if it is live holds the lock for a moment
+        raise AbortedError(f"run {self.path.name} has another writer", "RUN_ACTIVE")
+
+    def is_live(self) -> bool:
+        return files.is_locked(self.path / "live.lock")
+
+    def describe(self, run: RunRecord) -> None:
+        """For a run that does not exist yet. Its first edit makes it exist."""
+        files.replace_json(self.path / "run.json", record_to_json(run))
+        files.replace_json(self.path / "names.json", {})
 
     @cached_property
     def run(self) -> RunRecord:
@@ -57,10 +68,10 @@ class RunDirectory:
 
     def manifest_and_crash(self) -> tuple[Manifest, bool]:
         """The manifest, and whether the run has crashed without that being recorded yet."""
-        # In this order, a run that ends in between is not taken for a crash.
-        live = files.is_locked(self.path / "live.lock")
+        # Asked on both sides, so that a run that ends or begins in between is not taken for a crash.
+        was_live = self.is_live()
         manifest = self.manifest()
-        return manifest, manifest.state is RunState.RUNNING and not live
+        return manifest, manifest.state is RunState.RUNNING and not was_live and not self.is_live()
 
     def names(self) -> dict[int, str]:
         return by_fingerprint(self.run, self.run.declared_names) | self._pinned()
@@ -79,7 +90,7 @@ class RunDirectory:
         return tables.read_table(self.path / manifest.totals, rollups.TOTALS)
 
     def unsealed(self, manifest: Manifest, crashed: bool) -> Iterator[Chunk]:
-        """The journal and then, after a crash, the rollups that balance the books."""
+        """The journal and then, after a crash, the rollups that record it and balance the books."""
         progress = manifest.progress
         counters = rollups.Accumulator(rollups.TOTALS)
         for chunk in journal.replay(self.path / manifest.journal, progress):
@@ -89,8 +100,7 @@ class RunDirectory:
                 counters.add(rollups.without_time(chunk.rollups))
         if crashed:
             counters.add(self.totals(manifest))
-            abandoned = abandon_pending(self.run, Books(counters.rows()))
-            balance = rollups.in_window(abandoned, self.last_alive_s(progress))
+            balance = rollups.in_window(after_crash(self.run, Books(counters.rows())), self.last_alive_s(progress))
             yield Chunk(COMPARISONS.empty_table(), OBSERVATIONS.empty_table(), balance, progress)
 
     def last_alive_s(self, progress: Progress) -> float:
@@ -131,13 +141,15 @@ class RunDirectory:
             removed=manifest.removed,
             queue_pressure=progress.queue_pressure,
             peak_queue_pressure=progress.peak_queue_pressure,
+            sequence=progress.sequence,
+            last_comparison_id=progress.last_comparison_id,
         )
 
     @contextmanager
-    def edit(self) -> Iterator[Manifest]:
+    def edit(self, *, creating: bool = False) -> Iterator[Manifest]:
         """Commits what the body does to the manifest, then deletes the files that it no longer lists."""
         with files.lock(self.path / "edit.lock"):
-            manifest = self.manifest()
+            manifest = Manifest() if creating else self.manifest()
             before = manifest.files()
             manifest.revision += 1
             yield manifest
@@ -151,8 +163,26 @@ class RunDirectory:
         if manifest.totals:
             tables.write_rollups(self.path / manifest.totals, totals)
 
+    def add_rollups(self, manifest: Manifest, stem: str, table: pa.Table) -> None:
+        manifest.rollups.append(self.write_rollups(stem, table))
+        self.set_totals(manifest, rollups.merge(self.totals(manifest), rollups.without_time(table)))
+
     def write_rollups(self, stem: str, table: pa.Table) -> RollupFile:
-        path = self.path / f"{stem}.rollups.parquet"
-        tables.write_rollups(path, table)
+        name = f"{stem}.rollups.parquet"
+        size_bytes = 0
+        for path, rows in ((self.path / name, table), (self.path / overview_file(name), rollups.overview(table))):
+            tables.write_rollups(path, rows)
+            size_bytes += path.stat().st_size
         starts, ends = rollups.window_bounds(table)
-        return RollupFile(path.name, int((ends - starts).min()), int(ends.min()), int(ends.max()), path.stat().st_size)
+        window_s = int((ends - starts).min())
+        return RollupFile(name, window_s, int(starts.min()), int(ends.min()), int(ends.max()), size_bytes)
+
+    def sealed_bytes(self, manifest: Manifest) -> int:
+        listed = sum(file.size_bytes for file in manifest.rollups) + sum(each.size_bytes for each in manifest.segments)
+        return listed + sum(map(self.size_of, filter(None, (manifest.totals, MANIFEST, "run.json", "names.json"))))
+
+    def size_of(self, name: str) -> int:
+        try:
+            return (self.path / name).stat().st_size
+        except FileNotFoundError:
+            return 0

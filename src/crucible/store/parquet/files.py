@@ -63,6 +63,17 @@ def lock(path: Path, *, wait: bool = True) -> BinaryIO:
 
 
 @contextmanager
+def lock_directory(path: Path) -> Iterator[None]:
+    """May raise BlockingIOError."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
 def lock_if_free(path: Path) -> Iterator[bool]:
     try:
         file = lock(path, wait=False)

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
+from crucible.model.detail import Detail
 from crucible.model.evidence import Delivery
 from crucible.model.rollups import WINDOWED
 from crucible.store.parquet import files
@@ -42,9 +43,14 @@ class Progress(NamedTuple):
     stored_at_s: float = 0
     queue_pressure: float = 0
     peak_queue_pressure: float = 0
+    last_comparison_id: int = 0
 
     def after(self, sequence: int, stored_at_s: float, queue_pressure: float) -> "Progress":
-        return Progress(sequence, stored_at_s, queue_pressure, max(self.peak_queue_pressure, queue_pressure))
+        peak = max(self.peak_queue_pressure, queue_pressure)
+        return Progress(sequence, stored_at_s, queue_pressure, peak, self.last_comparison_id)
+
+    def past(self, comparisons: pa.Table) -> "Progress":
+        return self._replace(last_comparison_id=comparisons["comparison_id"][-1].as_py()) if comparisons else self
 
 
 class Chunk(NamedTuple):
@@ -54,6 +60,10 @@ class Chunk(NamedTuple):
     observations: pa.Table
     rollups: pa.Table
     progress: Progress
+
+    @property
+    def detail(self) -> Detail:
+        return Detail(self.comparisons, self.observations)
 
 
 class Journal:
@@ -74,7 +84,9 @@ class Journal:
         columns = [_as_one_list(getattr(delivery, name)) for name in TABLES]
         row = pa.record_batch([*columns, [delivery.queue_pressure], [now_s], [delivery.sequence]], schema=SCHEMA)
         self.size_bytes = files.write_all(self._file, row.serialize(), self.size_bytes)
-        self.progress = self.progress.after(delivery.sequence, now_s, delivery.queue_pressure)
+        self.progress = self.progress.after(delivery.sequence, now_s, delivery.queue_pressure).past(
+            delivery.comparisons
+        )
 
     def close(self) -> None:
         self._file.close()
@@ -96,6 +108,7 @@ def replay(path: Path, progress: Progress) -> Iterator[Chunk]:
         comparisons, observations, rollups = (
             pa.table(pc.list_flatten(table[name]).flatten(), schema=schema) for name, schema in TABLES.items()
         )
+        progress = progress.past(comparisons)
         yield Chunk(comparisons, observations, rollups, progress)
 
 

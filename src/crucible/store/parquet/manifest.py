@@ -12,12 +12,19 @@ DETAIL_TABLES = ("comparisons", "observations")
 
 
 class Segment(NamedTuple):
-    """The comparisons of one journal that had a mismatch, or else those that had none, with their observations."""
+    """The comparisons of one journal that had a mismatch, or else those that had none, with their observations.
+
+    Its two files have the same row groups.
+    """
 
     name: str
     mismatched: bool
     comparisons: int
+    first_id: int
+    last_id: int
+    first_window_end_s: int
     last_window_end_s: int
+    traits: int
     size_bytes: int
 
     def file(self, table: str) -> str:
@@ -32,15 +39,26 @@ class RollupFile(NamedTuple):
     name: str
     window_s: int
     """No window in it is shorter."""
+    first_window_start_s: int
     first_window_end_s: int
     last_window_end_s: int
     size_bytes: int
+
+    @property
+    def overview(self) -> str:
+        return overview_file(self.name)
+
+
+def overview_file(rollups_file: str) -> str:
+    """It holds the same rollups summed over operations, which is all that most reads need."""
+    return rollups_file.replace(".rollups.", ".overview.")
 
 
 @dataclasses.dataclass
 class Manifest:
     state: RunState = RunState.RUNNING
     ended_at_s: float | None = None
+    starts: int = 0
     revision: int = 0
     journal_number: int = 1
     progress: Progress = dataclasses.field(default_factory=Progress)
@@ -59,7 +77,7 @@ class Manifest:
         return {
             self.journal,
             *filter(None, [self.totals]),
-            *(file.name for file in self.rollups),
+            *(name for file in self.rollups for name in (file.name, file.overview)),
             *(segment.file(table) for segment in self.segments for table in DETAIL_TABLES),
         }
 

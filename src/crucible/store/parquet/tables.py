@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
 from crucible.store.parquet import files
-
-MIN_ROW_GROUP_ROWS = 50_000
 
 DICTIONARY_COLUMNS = ["operation"]
 STATISTICS_COLUMNS = ["comparison_id", "occurred_at", "window_start", "measure"]
@@ -40,16 +39,15 @@ class TableWriter:
 
     def write(self, table: pa.Table) -> None:
         self._waiting.append(table)
-        if sum(map(len, self._waiting)) >= MIN_ROW_GROUP_ROWS:
-            self.flush()
 
-    def flush(self) -> None:
-        if any(map(len, self._waiting)):
+    def flush(self, *, even_if_empty: bool = False) -> None:
+        """Writes what waits as one row group."""
+        if even_if_empty or any(map(len, self._waiting)):
             table = pa.concat_tables(self._waiting)
             # Nothing is ever null, and saying so spares a level for each value.
             schema = pa.schema(field.with_nullable(False) for field in table.schema)
             self._writer = self._writer or self._open(schema)
-            self._writer.write_table(pa.table(table.columns, schema=schema))
+            self._writer.write_table(pa.table(table.columns, schema=schema), row_group_size=table.num_rows or None)
         self._waiting = []
 
     def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
@@ -90,8 +88,26 @@ def write_rollups(path: Path, rollups: pa.Table) -> None:
     order = [name for name in ("measure", "target", "operation", "window_start", "key") if name in rollups.column_names]
     with open_table(path) as writer:
         writer.write(rollups.sort_by([(name, "ascending") for name in order]))
+        writer.flush(even_if_empty=True)
+
+
+def open_file(path: Path) -> pq.ParquetFile:
+    return pq.ParquetFile(path, pre_buffer=False)
 
 
 def read_table(path: Path, schema: pa.Schema) -> pa.Table:
-    with pq.ParquetFile(path, pre_buffer=False) as file:
-        return file.read(use_threads=False).cast(schema)
+    with open_file(path) as file:
+        return _as(file.read(use_threads=False), schema)
+
+
+def read_detail(file: pq.ParquetFile, group: int) -> pa.Table:
+    """A row group of comparisons or of observations, in the engine's layout."""
+    table = file.read_row_group(group, use_threads=False)
+    if "overhead_us" not in table.column_names:
+        return _as(table, COMPARISONS)
+    total = pc.add(pc.add(table["queue_delay_us"], table["dispatch_latency_us"]), table["overhead_us"])
+    return _as(table.append_column("total_latency_us", total), OBSERVATIONS)
+
+
+def _as(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    return pa.table([table[name] for name in schema.names], schema=schema)

@@ -6,20 +6,19 @@ the slow work goes on outside `RunDirectory.edit`, where it would hold that writ
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
 
 from crucible._native.core.vocabulary import Measure
-from crucible.model import rollups
+from crucible.model import coverage, rollups
 from crucible.model.books import Books
 from crucible.model.evidence import RunState
 from crucible.store.parquet import files, tables
-from crucible.store.parquet.directory import MANIFEST, RunDirectory
+from crucible.store.parquet.directory import RunDirectory
 from crucible.store.parquet.manifest import Manifest, RollupFile, Segment
-from crucible.store.parquet.sealing import seal
+from crucible.store.parquet.sealing import recover
 
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86_400
 
@@ -33,11 +32,9 @@ TIERS = (Tier(3 * DAY_S, DAY_S), Tier(6 * HOUR_S, HOUR_S), Tier(15 * MINUTE_S, 5
 
 
 def tend(directory: RunDirectory, now_s: float) -> None:
-    manifest, crashed = directory.manifest_and_crash()
     _sweep(directory)
-    if crashed:
-        seal(directory, RunState.INTERRUPTED)
-        manifest = directory.manifest()
+    recover(directory)
+    manifest = directory.manifest()
     if manifest.rollups or manifest.segments:
         _expire(directory, manifest, now_s - directory.run.retention_days * DAY_S)
         _coarsen(directory, now_s)
@@ -71,7 +68,7 @@ def _expire(directory: RunDirectory, seen: Manifest, cutoff_s: float) -> None:
         _replace(manifest, due, kept)
         manifest.segments = [segment for segment in manifest.segments if segment.last_window_end_s > cutoff_s]
         directory.set_totals(manifest, rollups.subtract(directory.totals(manifest), expired.rows()))
-        manifest.removed = manifest.removed._replace(
+        manifest.removed = coverage.remembering(manifest.removed, expired.rows())._replace(
             expired_requests=manifest.removed.expired_requests + requests, expired_until_s=until_s
         )
 
@@ -108,7 +105,8 @@ def evict(manifests: dict[RunDirectory, Manifest], budget_bytes: int, journal_by
     """Removes detail until the runs fit: the oldest first, and every match before any mismatch."""
     # A journal counts at its full size, so that it can grow without passing the budget.
     journals = sum(manifest.state is RunState.RUNNING for manifest in manifests.values())
-    excess = sum(_sealed_bytes(*run) for run in manifests.items()) + journals * journal_bytes - budget_bytes
+    sealed_bytes = sum(directory.sealed_bytes(manifest) for directory, manifest in manifests.items())
+    excess = sealed_bytes + journals * journal_bytes - budget_bytes
     if excess <= 0:
         return
     segments = [(directory, segment) for directory, manifest in manifests.items() for segment in manifest.segments]
@@ -126,11 +124,3 @@ def evict(manifests: dict[RunDirectory, Manifest], budget_bytes: int, journal_by
                 evicted_matches=manifest.removed.evicted_matches + matches,
                 evicted_mismatches=manifest.removed.evicted_mismatches + mismatches,
             )
-
-
-def _sealed_bytes(directory: RunDirectory, manifest: Manifest) -> int:
-    size = sum(file.size_bytes for file in manifest.rollups) + sum(each.size_bytes for each in manifest.segments)
-    for name in filter(None, (manifest.totals, MANIFEST, "run.json", "names.json")):
-        with suppress(FileNotFoundError):
-            size += (directory.path / name).stat().st_size
-    return size

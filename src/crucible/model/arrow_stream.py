@@ -1,0 +1,38 @@
+"""Rows as one Arrow IPC stream, cut into the messages of an export."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import pyarrow as pa
+
+from crucible.model.tables import Table
+from crucible.v1.evidence_pb2 import ExportEvidenceResponse
+
+BATCH_ROWS = 16_384
+"""A message is copied several times on its way, which is cheapest while it fits the processor's cache."""
+
+MAX_MESSAGE_BYTES = 2 << 20
+END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
+
+
+def as_stream(
+    table: Table, schema: pa.Schema, parts: Iterable[pa.Table], rows: int
+) -> Iterator[ExportEvidenceResponse]:
+    """`parts` have `schema`, and `rows` between them."""
+    # An empty batch makes the writer send the schema and every dictionary, so that later ones can go by themselves.
+    empty = table(pa.RecordBatch.from_pylist([], schema))
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, empty.schema) as writer:
+        writer.write_batch(empty)
+    opening = sink.getvalue().to_pybytes().removesuffix(END_OF_STREAM)
+    batches = ((batch.serialize().to_pybytes(), len(batch)) for batch in _batches(table, parts))
+    for data, count in chain([(opening, 0)], batches, [(END_OF_STREAM, 0)]):
+        for start in range(0, len(data), MAX_MESSAGE_BYTES):
+            end = start + MAX_MESSAGE_BYTES
+            yield ExportEvidenceResponse(arrow_ipc=data[start:end], rows=count * (end >= len(data)), total_rows=rows)
+
+
+def _batches(table: Table, parts: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
+    for part in parts:
+        for batch in map(table, part.combine_chunks().to_batches()):
+            yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
