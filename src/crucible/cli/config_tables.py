@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from difflib import get_close_matches
@@ -21,21 +22,30 @@ NAME_RULE = "a name has 1 to 63 letters, digits, dots, dashes or underscores"
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    lines = _read_lines(path)
+    try:
+        return tomllib.loads("\n".join(lines))
+    except (ValueError, RecursionError) as error:
+        # Text pasted from a web page or a word processor has spaces and quotes that only look right.
+        place = re.search(r"at line (\d+), column (\d+)", str(error))
+        culprit = lines[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+        cause = "" if culprit.isascii() else f"; replace the {unicodedata.name(culprit, 'character').lower()} there"
+        raise InvalidArgumentError(f"it is not valid TOML: {error}{cause}") from None
+
+
+def _read_lines(path: Path) -> list[str]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         require(len(content) <= MAX_FILE_BYTES, "it is over 1 MiB, which is too large for a config file")
         lines = re.split(r"\r\n?|\n", content.decode("utf-8-sig"))
-        for number, line in enumerate(lines, 1):
-            require(len(line) <= MAX_LINE_CHARACTERS, f"line {number} has over {MAX_LINE_CHARACTERS:,} characters")
-            require("\0" not in line, "it is not UTF-8 text; save it as UTF-8")
-        return tomllib.loads("\n".join(lines))
     except OSError as error:
         raise InvalidArgumentError(f"it cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InvalidArgumentError("it is not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise InvalidArgumentError(f"it is not valid TOML: {error}") from None
+    for number, line in enumerate(lines, 1):
+        require(len(line) <= MAX_LINE_CHARACTERS, f"line {number} has over {MAX_LINE_CHARACTERS:,} characters")
+    return lines
 
 
 class Table:

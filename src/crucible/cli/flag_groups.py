@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from functools import wraps
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -21,7 +22,10 @@ class Flag(NamedTuple):
 
 
 class FlagGroup:
-    """Annotates a parameter that stands for all of `flags`, and gets what `build` makes of those that were given."""
+    """Annotates a parameter that stands for all of `flags`, and gets what `build` makes of those that were given.
+
+    If that is a context manager, the command runs within it.
+    """
 
     def __init__(self, flags: Mapping[str, Flag], build: Callable[[Given], object] = dict) -> None:
         self.flags, self.build = flags, build
@@ -49,11 +53,12 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
             source = _context.get_parameter_source(key)
             return source is not None and source.name != "DEFAULT"
 
-        built = {}
-        for name, group in groups.items():
-            values = {key: arguments.pop(key) for key in group.flags}
-            built[name] = group.build({key: value for key, value in values.items() if was_given(key)})
-        command(**arguments, **built)
+        with ExitStack() as resources:
+            for name, group in groups.items():
+                values = {key: arguments.pop(key) for key in group.flags}
+                built = group.build({key: value for key, value in values.items() if was_given(key)})
+                arguments[name] = resources.enter_context(built) if isinstance(built, AbstractContextManager) else built
+            command(**arguments)
 
     flattened.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     flattened.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

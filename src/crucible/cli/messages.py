@@ -1,6 +1,7 @@
 """The settings of arenas and interlays, which flags and the config file spell alike, and the messages they make."""
 
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from functools import reduce
 from ipaddress import ip_network
 from pathlib import Path
@@ -12,6 +13,7 @@ from crucible.cli import options as flag
 from crucible.cli import values
 from crucible.cli.flag_groups import Flag, FlagGroup, Given
 from crucible.cli.options import Texts, blaming
+from crucible.cli.report_words import size
 from crucible.model.arena import Arena, Limits
 from crucible.model.errors import as_invalid_argument, require
 from crucible.model.interlay import InterlaySpec, Timeouts
@@ -117,8 +119,33 @@ def interlay_message(settings: Given, spell: Spelling = as_flag) -> interlay_pb2
     return interlay
 
 
-def changed_fields(settings: Given, known: Mapping[str, Flag]) -> list[str]:
-    return sorted({known[key].field for key in settings})
+def changed_fields(keys: Iterable[str], known: Mapping[str, Flag]) -> set[str]:
+    return {known[key].field for key in keys}
+
+
+def settings_of(message: Message, known: Mapping[str, Flag]) -> dict[str, object]:
+    """What a message sets, spelled as its flags would take it. Contenders and certificates are left out."""
+    found: dict[str, object] = {}
+    for key, setting in known.items():
+        *parents, name = setting.field.split(".")
+        holder = reduce(getattr, parents, message)
+        value = next((value for field, value in holder.ListFields() if field.name == name), None)
+        if value is None or name in ("contenders", "tls"):
+            continue
+        if key == "tolerance":
+            value = [_tolerance_text(each) for each in value]
+        elif name.endswith("_bytes"):
+            value = size(value)
+        elif isinstance(value, float):
+            value = f"{value:g}" + "s" * name.endswith("_s")
+        found[as_flag(key).removeprefix("--")] = value
+    return found
+
+
+def _tolerance_text(tolerance: arena_pb2.Tolerance) -> str:
+    absolute, relative = Decimal(tolerance.absolute or 0), Decimal(tolerance.relative or 0)
+    amounts = [f"{absolute:f}"] * bool(absolute or not relative) + [f"{relative.scaleb(2):f}%"] * bool(relative)
+    return f"{tolerance.path}={'+'.join(amounts)}"
 
 
 def existing_file(path: Path) -> Path:

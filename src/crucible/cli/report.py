@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
@@ -23,15 +24,24 @@ MAX_DIFFERENCES_SHOWN = 8
 NOTABLE_LAG_S = 2
 NOTABLE_QUEUE_PRESSURE = 0.8
 IGNORABLE_KINDS = (pb.KIND_VALUE, pb.KIND_TYPE, pb.KIND_MISSING, pb.KIND_EXTRA, pb.KIND_LENGTH)
-STATES = {pb.RUN_STATE_RUNNING: ", still running", pb.RUN_STATE_INTERRUPTED: ", interrupted"}
+STATES = {
+    pb.RUN_STATE_RUNNING: ", still running",
+    pb.RUN_STATE_INTERRUPTED: ", interrupted",
+    pb.RUN_STATE_PAUSED: ", paused",
+    pb.RUN_STATE_COMPLETING: ", completing",
+    pb.RUN_STATE_COMPLETED: ", completed",
+    pb.RUN_STATE_FAILED: ", failed",
+}
 
 
-def as_json(summary: pb.Summary) -> str:
-    return MessageToJson(summary, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
+def as_json(message: Message, indent: int | None = 2) -> str:
+    return MessageToJson(
+        message, indent=indent, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
 
 
 def live_view(summary: pb.Summary) -> RenderableType:
-    return Group(_traffic(summary), _targets(summary), *(Text(line, "yellow") for line in _strain(summary.telemetry)))
+    return Group(_traffic(summary), _targets(summary), *(Text(line, "yellow") for line in strain(summary.telemetry)))
 
 
 def final_report(summary: pb.Summary) -> RenderableType:
@@ -44,7 +54,7 @@ def final_report(summary: pb.Summary) -> RenderableType:
         [Text(hint, "dim") for hint in _hints(contenders)],
         _titled("Not compared", _explained(_not_compared(summary))),
         _titled("Failed", _explained(_by_contender({each.name: each.failed_reasons for each in contenders}))),
-        _titled("Gaps in the evidence", _bullets([*_gaps(summary), *_strain(summary.telemetry)])),
+        _titled("Gaps in the evidence", _bullets([*_gaps(summary), *strain(summary.telemetry)])),
         _titled("Removed from disk", _bullets(_removed(summary))),
     ]
     return Group(*[part for section in sections if section for part in (Text(), *section)][1:])
@@ -172,7 +182,7 @@ def _gaps(summary: pb.Summary) -> Iterator[str]:
             yield f"{name} has yet to answer {plural(contender.pending, 'copy', 'copies')}."
 
 
-def _strain(telemetry: pb.Telemetry) -> Iterator[str]:
+def strain(telemetry: pb.Telemetry) -> Iterator[str]:
     if telemetry.store_error:
         yield f"Evidence cannot be stored: {printable(telemetry.store_error)}."
     if telemetry.lag_s >= NOTABLE_LAG_S or (telemetry.store_error and telemetry.unstored_comparisons):

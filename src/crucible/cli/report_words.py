@@ -83,9 +83,13 @@ def kind_in_words(difference: pb.Difference) -> str:
     return f"status {mostly}{change.serving} to {change.contender}"
 
 
-def printable(name: str) -> str:
+def escaped(text: str) -> str:
     """Spells out control characters, so that a name from traffic cannot drive the terminal."""
-    text = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in name)
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def printable(name: str) -> str:
+    text = escaped(name)
     return text if len(text) <= MAX_NAME_CHARACTERS else text[: MAX_NAME_CHARACTERS - 3] + "..."
 
 
@@ -107,6 +111,13 @@ def latency(microseconds: int) -> str:
     if microseconds < 999_500:
         return f"{microseconds / 1000:.3g}ms"
     return f"{microseconds / 1e6:.1f}s"
+
+
+def size(count: int) -> str:
+    for unit, length in (("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if count >= length:
+            return f"{round(count / length, 1):g} {unit}"
+    return f"{count} B"
 
 
 def duration(seconds: float) -> str:

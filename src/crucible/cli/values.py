@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
@@ -29,6 +31,21 @@ def duration_s(text: str) -> float:
     seconds = sum(float(amount) * SECONDS[unit] for amount, unit in re.findall(part, spelled))
     require(seconds <= MAX_DURATION_S, f"{text!r} is over ten years")
     return seconds
+
+
+def whole_seconds(text: str) -> int:
+    seconds = duration_s(text)
+    require(seconds >= 1 and seconds.is_integer(), f"{text!r} is not a whole number of seconds")
+    return int(seconds)
+
+
+def moment(text: str) -> datetime:
+    """A time without a zone is local, as tables show it. A duration means that long ago."""
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+    with suppress(InvalidArgumentError):
+        return datetime.now(UTC) - timedelta(seconds=duration_s(text))
+    raise InvalidArgumentError(f"{text!r} is neither a time such as 2026-03-01T14:30 nor a duration such as 10m")
 
 
 def size_bytes(text: str) -> int:
