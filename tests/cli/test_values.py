@@ -1,5 +1,6 @@
 import pytest
 
+from crucible.adapters.urls import listen_address
 from crucible.cli import values
 from crucible.model.arena import Tolerance
 from crucible.model.endpoint import TcpAddress, UnixAddress
@@ -16,11 +17,11 @@ from crucible.model.errors import InvalidArgumentError
         (values.size_bytes, "8MiB", 8 << 20),
         (values.size_bytes, "1.5 gb", 1_500_000_000),
         (values.size_bytes, "100", 100),
-        (values.listen_address, "8000", TcpAddress("127.0.0.1", 8000)),
-        (values.listen_address, ":8000", TcpAddress("127.0.0.1", 8000)),
-        (values.listen_address, "0.0.0.0:80", TcpAddress("0.0.0.0", 80)),
-        (values.listen_address, "[::1]:80", TcpAddress("::1", 80)),
-        (values.listen_address, "unix:/run/a.sock", UnixAddress("/run/a.sock")),
+        (listen_address, "8000", TcpAddress("127.0.0.1", 8000)),
+        (listen_address, ":8000", TcpAddress("127.0.0.1", 8000)),
+        (listen_address, "0.0.0.0:80", TcpAddress("0.0.0.0", 80)),
+        (listen_address, "[::1]:80", TcpAddress("::1", 80)),
+        (listen_address, "unix:/run/a.sock", UnixAddress("/run/a.sock")),
         (values.tolerance, "$['a=b'] = 1e-6", Tolerance("$['a=b']", absolute="0.000001")),
         (values.tolerance, "$.a=0.5%", Tolerance("$.a", relative="0.005")),
     ],
@@ -34,7 +35,7 @@ def test_a_value_is_read_as_people_write_it(parse, text, expected):
     [
         *((values.duration_s, text) for text in ("", "ten", "-1s", "1,5m", "10min", "inf", "99999d")),
         *((values.size_bytes, text) for text in ("", "8 pages", "-1", "1e9")),
-        *((values.listen_address, text) for text in ("", "localhost", "a:70000", "http://a:80", "::1:80")),
+        *((listen_address, text) for text in ("", "localhost", "a:70000", "http://a:80", "::1:80")),
         *((values.tolerance, text) for text in ("$.a", "=1")),
         *((values.fraction, text) for text in ("nan", "inf", "0,1", "1e999999999")),
     ],

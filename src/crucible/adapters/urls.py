@@ -61,6 +61,18 @@ def unix_address(path: str) -> UnixAddress:
     return UnixAddress(path)
 
 
+def listen_address(text: str) -> Address:
+    """A port alone means loopback."""
+    if text.startswith("unix:"):
+        return unix_address(text.removeprefix("unix:"))
+    found = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/]*)):)?(\d{1,5})", text.strip())
+    if not found or int(found[3]) > 65535:
+        raise InvalidArgumentError(
+            f"{text!r} is not an address such as 127.0.0.1:8000, [::1]:8000 or unix:/run/app.sock"
+        )
+    return TcpAddress(ascii_host(found[1] or found[2] or "127.0.0.1"), int(found[3]))
+
+
 def split_url(text: str, default_ports: Mapping[str, int], ca_file: Path | None) -> EndpointUrl:
     text = text.strip()
     scheme = text.partition("://")[0].lower()

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crucible.adapters.registry import parse_endpoint
+from crucible.adapters.urls import listen_address
 from crucible.cli import options as flag
 from crucible.cli import values
-from crucible.cli.options import DEFAULT_DATA_DIR, Texts, blaming
+from crucible.cli.options import DEFAULT_DATA_DIR, Texts
 from crucible.model.arena import SERVING_NAME, Arena, Contender, Limits, NoiseRules
-from crucible.model.errors import require
+from crucible.model.errors import blaming, require
 from crucible.model.interlay import Certificate, Handling, InterlaySpec, Route, Timeouts
 from crucible.model.run import Semantics
 
@@ -179,7 +180,7 @@ def interlay_spec(
     for name, file in (("--tls-cert", tls_cert), ("--tls-key", tls_key), ("--ca-file", ca_file)):
         require(file is None or file.exists(), f"{name}: {file} does not exist")
     with blaming("--listen"):
-        address = values.listen_address(listen)
+        address = listen_address(listen)
     with blaming("--serving"):
         endpoint = parse_endpoint(SERVING_NAME, serving, serves=True, ca_file=ca_file)
     return InterlaySpec(

@@ -8,7 +8,7 @@ from typing import Any
 
 from crucible._native.wire.fields.rules import Rules
 from crucible.adapters.registry import parse_endpoint
-from crucible.adapters.urls import split_url
+from crucible.adapters.urls import listen_address, split_url
 from crucible.cli import values
 from crucible.cli.config_tables import NAME, NAME_RULE, Table, read_toml
 from crucible.cli.flag_groups import Flag, Given
@@ -106,7 +106,7 @@ def _interlay(name: str, table: Table, endpoints: Mapping[str, endpoint_pb2.Endp
         _require_name(serving, "endpoints")
         if serving in endpoints:
             parse_endpoint(serving, endpoints[serving].url, serves=True)
-    spec = InterlaySpec(listen=values.listen_address(listen), serving=_stand_in(serving))
+    spec = InterlaySpec(listen=listen_address(listen), serving=_stand_in(serving))
     _check_numbers(table, settings, INTERLAY_SETTINGS, spec)
     interlay = interlay_message(settings, table.spell)
     interlay.name, interlay.serving_endpoint_uuid = name, serving
@@ -189,7 +189,7 @@ def _webhook(name: str, table: Table) -> webhook_pb2.Webhook:
 def _address(table: Table, key: str) -> str:
     text = table.text(key)
     with table.blaming(key):
-        values.listen_address(text)
+        listen_address(text)
     return text
 
 

@@ -11,8 +11,7 @@ from typing import Any, get_args
 
 from crucible.cli import values
 from crucible.cli.flag_groups import Flag
-from crucible.cli.options import blaming
-from crucible.model.errors import InvalidArgumentError, require
+from crucible.model.errors import InvalidArgumentError, blaming, require
 
 MAX_FILE_BYTES = 1 << 20
 MAX_LINE_CHARACTERS = 10_000

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crucible.cli.commands import app
-from crucible.model.errors import CrucibleError, InvalidArgumentError
+from crucible.model.errors import CrucibleError, InvalidArgumentError, first_leaf
 
 FAILURE = 1
 USAGE = 2
@@ -25,10 +25,6 @@ def root(
     if context.invoked_subcommand is None:
         print(context.get_help())
         raise typer.Exit(USAGE)
-
-
-def first_leaf(error: BaseException) -> BaseException:
-    return first_leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def main() -> None:

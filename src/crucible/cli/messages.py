@@ -12,10 +12,10 @@ from google.protobuf.message import Message
 from crucible.cli import options as flag
 from crucible.cli import values
 from crucible.cli.flag_groups import Flag, FlagGroup, Given
-from crucible.cli.options import Texts, blaming
+from crucible.cli.options import Texts
 from crucible.cli.report_words import size
 from crucible.model.arena import Arena, Limits
-from crucible.model.errors import as_invalid_argument, require
+from crucible.model.errors import as_invalid_argument, blaming, require
 from crucible.model.interlay import InterlaySpec, Timeouts
 from crucible.v1 import arena_pb2, interlay_pb2
 

@@ -1,14 +1,13 @@
 """The flags that the commands share, with their help."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from crucible.cli import values
-from crucible.model.errors import InvalidArgumentError
+from crucible.model.errors import blaming
 
 INTERLAY = "Interlay"
 COPIES = "What is copied"
@@ -17,14 +16,6 @@ LIMITS = "Limits"
 EVIDENCE = "Evidence"
 
 DEFAULT_DATA_DIR = Path("crucible-data")
-
-
-@contextmanager
-def blaming(flag: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidArgumentError as error:
-        raise InvalidArgumentError(f"{flag}: {error}") from None
 
 
 def option(

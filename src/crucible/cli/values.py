@@ -7,9 +7,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from crucible.adapters.urls import ascii_host, unix_address
 from crucible.model.arena import Tolerance
-from crucible.model.endpoint import Address, TcpAddress
 from crucible.model.errors import InvalidArgumentError, require
 
 NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
@@ -63,18 +61,6 @@ def fraction(text: str) -> Decimal:
         number = Decimal("NaN")
     require(number.is_finite() and abs(number.adjusted()) < 1000, f"{text!r} is not a number such as 0.01 or 1%")
     return number.scaleb(-2) if spelled.endswith("%") else number
-
-
-def listen_address(text: str) -> Address:
-    """A port alone means loopback."""
-    if text.startswith("unix:"):
-        return unix_address(text.removeprefix("unix:"))
-    found = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/]*)):)?(\d{1,5})", text.strip())
-    if not found or int(found[3]) > 65535:
-        raise InvalidArgumentError(
-            f"{text!r} is not an address such as 127.0.0.1:8000, [::1]:8000 or unix:/run/app.sock"
-        )
-    return TcpAddress(ascii_host(found[1] or found[2] or "127.0.0.1"), int(found[3]))
 
 
 def tolerance(text: str) -> Tolerance:

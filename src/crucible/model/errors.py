@@ -70,3 +70,17 @@ def as_invalid_argument() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InvalidArgumentError(str(error)) from None
+
+
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Says which flag, key or field an error is about."""
+    try:
+        yield
+    except CrucibleError as error:
+        error.args = (f"{what}: {error}",)
+        raise
+
+
+def first_leaf(error: BaseException) -> BaseException:
+    return first_leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
