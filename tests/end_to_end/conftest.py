@@ -3,11 +3,14 @@
 from contextlib import ExitStack
 
 import pytest
+import trio
 
 pytest.register_assert_rewrite("tests.support")
 
+from crucible.runtime import locator  # noqa: E402
 from tests.support.certificates import Authority  # noqa: E402
 from tests.support.http import HttpServer  # noqa: E402
+from tests.support.in_process import Names  # noqa: E402
 from tests.support.process import Comparison, Proxy  # noqa: E402
 
 
@@ -42,3 +45,11 @@ def compare(keep, tmp_path_factory):
 @pytest.fixture
 def authority(tmp_path):
     return Authority(tmp_path)
+
+
+@pytest.fixture
+async def names(monkeypatch):
+    monkeypatch.setattr(locator, "REFRESH_INTERVAL_S", 0.02)
+    resolver = Names()
+    trio.socket.set_custom_hostname_resolver(resolver)
+    return resolver

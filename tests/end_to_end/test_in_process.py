@@ -3,7 +3,6 @@
 import gc
 import gzip
 import socket
-from collections import Counter
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,68 +12,19 @@ import trio
 
 from crucible._native.core.memory import live_allocations
 from crucible.adapters.registry import parse_endpoint
-from crucible.model.arena import SERVING_NAME, Arena, Contender, Limits, NoiseRules
-from crucible.model.endpoint import TcpAddress
+from crucible.model.arena import Arena, Contender, Limits, NoiseRules
 from crucible.model.errors import InvalidArgumentError
-from crucible.model.interlay import Certificate, InterlaySpec
-from crucible.runtime import locator
+from crucible.model.interlay import Certificate
 from crucible.runtime.interlay import open_interlay
 from crucible.runtime.run import open_run
 from crucible.store.parquet import ParquetStore
 from tests.support.http import JSON, Client, HttpServer, ask, json_reply, read_message, reply, request, then_close
+from tests.support.in_process import in_thread, spec_for, until
 from tests.support.process import open_descriptors
 from tests.support.sockets import LOOPBACK, refusing_address
 from tests.support.summaries import assert_books_balance, results, target
-from tests.support.waiting import DEADLINE_S, POLL_S
 
 OTHER_LOOPBACK = "127.0.0.2"
-in_thread = trio.to_thread.run_sync
-
-
-class Names(trio.abc.HostnameResolver):
-    """Stands in for DNS, so that no real look-up is made."""
-
-    def __init__(self):
-        self._hosts = {}
-        self._look_ups = Counter()
-
-    def set(self, name, host):
-        self._hosts[name] = host
-
-    async def move(self, name, host):
-        """Returns once the runtime has acted on the new answer, which it has when it asks again."""
-        self.set(name, host)
-        enough = self._look_ups[name] + 2
-        await until(lambda: self._look_ups[name] >= enough)
-
-    async def getaddrinfo(self, host, port, family=0, type=0, proto=0, flags=0):
-        self._look_ups[host.decode()] += 1
-        if not (found := self._hosts.get(host.decode())):
-            raise socket.gaierror(socket.EAI_NONAME, "unknown name")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (found, port))]
-
-    async def getnameinfo(self, sockaddr, flags):
-        raise NotImplementedError
-
-
-@pytest.fixture
-async def names(monkeypatch):
-    monkeypatch.setattr(locator, "REFRESH_INTERVAL_S", 0.02)
-    resolver = Names()
-    trio.socket.set_custom_hostname_resolver(resolver)
-    return resolver
-
-
-async def until(condition):
-    with trio.fail_after(DEADLINE_S):
-        while not condition():
-            await trio.sleep(POLL_S)
-
-
-def spec_for(url, **settings):
-    return InterlaySpec(
-        listen=TcpAddress(LOOPBACK, 0), serving=parse_endpoint(SERVING_NAME, url, serves=True), **settings
-    )
 
 
 def arena_for(url):

@@ -127,6 +127,10 @@ class RedisServer:
         return found
 
 
+class ValkeyServer(RedisServer):
+    program = str(Path(__file__).parents[2] / "build/valkey/bin/valkey-server")
+
+
 def _content(client: Client, key: bytes) -> object:
     kind, lifetime = client.pipeline(("TYPE", key), ("TTL", key))
     readings = {

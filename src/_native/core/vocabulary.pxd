@@ -34,6 +34,8 @@ cpdef enum Reason:
     REASON_NONDETERMINISTIC = 23  # two servers with the same data may answer it differently
     REASON_NOT_APPLIED = 24  # production did not carry it out
     REASON_SCRIPT_MISSING = 25  # the contender has not been given the script
+    REASON_PAUSED = 26
+    REASON_RUN_BEGAN = 27  # a write that was already under way
 
 
 # How one target's part in a comparison ended.

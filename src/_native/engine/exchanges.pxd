@@ -41,6 +41,7 @@ cdef void exchanges_answer(
 ) noexcept nogil
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil
 cdef void exchanges_shed(Exchanges* open, Inlet inlet, uint64_t now_ns) noexcept nogil
+cdef void exchanges_join_run(Exchanges* open, Inlet inlet) noexcept nogil
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil
 cdef void exchanges_free(Exchanges* open) noexcept nogil
 
@@ -60,6 +61,12 @@ cdef inline Exchange* newest(const Exchanges* open) noexcept nogil:
 cdef inline Exchange* being_requested(const Exchanges* open) noexcept nogil:
     cdef Exchange* exchange = newest(open)
     return exchange if exchange != NULL and not exchange.requested else NULL
+
+
+cdef inline bint only_waits(const Exchanges* open) noexcept nogil:
+    """Whether the oldest is still blocked, or is a transaction that is still open."""
+    cdef Exchange* exchange = oldest(open)
+    return exchange != NULL and exchange.unit.open_ended and (open.reply_began_at_ns == 0 or not exchange.requested)
 
 
 cdef inline Exchange* being_answered(const Exchanges* open) noexcept nogil:

@@ -12,7 +12,8 @@ from crucible._native.core.buffer cimport (
 from crucible._native.core.clock cimport NS_PER_S, NS_PER_US, elapsed, monotonic_ns
 from crucible._native.core.span cimport span
 from crucible._native.core.vocabulary cimport (
-    ACCESS_READ, ACCESS_WRITE, REASON_CLIENT_GONE, REASON_NONE, REASON_RUN_ENDED, REASON_TOO_LARGE, REASON_UNSENT_BODY,
+    ACCESS_READ, ACCESS_WRITE, REASON_CLIENT_GONE, REASON_NONE, REASON_NOT_APPLIED, REASON_RUN_BEGAN, REASON_RUN_ENDED,
+    REASON_TOO_LARGE, REASON_UNSENT_BODY,
 )
 from crucible._native.engine.inlet cimport Record
 
@@ -212,15 +213,14 @@ cdef void exchanges_answer(
 
 cdef void excuse_waiting(Exchanges* open) noexcept nogil:
     """A write that is still blocked, or a transaction that is still open, has changed nothing for a mirror to miss."""
-    cdef Exchange* exchange = oldest(open)
-    if exchange != NULL and exchange.unit.open_ended and (open.reply_began_at_ns == 0 or not exchange.requested):
-        exchange.unit.access = ACCESS_READ
+    if only_waits(open):
+        oldest(open).unit.access = ACCESS_READ
 
 
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil:
     """No reply will be followed for any of them. A request that is still arriving stays, as if answered."""
     cdef Exchange* exchange = oldest(open)
-    if reason == REASON_CLIENT_GONE:
+    if reason == REASON_CLIENT_GONE or reason == REASON_NOT_APPLIED:
         excuse_waiting(open)
     while exchange != NULL:
         if exchange.capturing:
@@ -247,6 +247,21 @@ cdef void exchanges_shed(Exchanges* open, Inlet inlet, uint64_t now_ns) noexcept
             if exchange[index].capturing:
                 inlet.drop(&exchange[index].unit)
                 stop_capturing(open, inlet, &exchange[index])
+
+
+cdef void exchanges_join_run(Exchanges* open, Inlet inlet) noexcept nogil:
+    """A write whose start the run has missed cannot be copied. One that may yet come to nothing is counted later."""
+    cdef size_t index
+    cdef Exchange* exchange
+    for index in range(exchange_count(open)):
+        exchange = &oldest(open)[index]
+        if exchange.unit.access != ACCESS_WRITE:
+            continue
+        if exchange.unit.skip == REASON_NONE:
+            exchange.unit.skip = REASON_RUN_BEGAN
+        exchange.capturing = only_waits(open) if index == 0 else exchange.unit.open_ended
+        if not exchange.capturing:
+            inlet.skip(&exchange.unit, exchange.unit.skip)
 
 
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil:

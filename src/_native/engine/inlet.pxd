@@ -34,6 +34,7 @@ cdef class Inlet:
     cdef WriteClock writes
     cdef Sampler sampler
     cdef bint takes_writes
+    cdef uint64_t paused  # another thread sets it
     cdef size_t capture_limit_bytes
     cdef size_t budget_bytes  # for this thread's unfinished captures
     cdef size_t spare_bytes

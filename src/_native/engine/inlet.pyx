@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from crucible._native.core.vocabulary cimport (
     ACCESS_READ, ACCESS_WRITE, MEASURE_DROPPED, MEASURE_SKIPPED_READS, MEASURE_SKIPPED_WRITES, REASON_NONE,
-    REASON_SAMPLED_OUT, REASON_WRITE,
+    REASON_PAUSED, REASON_SAMPLED_OUT, REASON_WRITE,
 )
 from crucible._native.libs.compiler cimport RELAXED, atomic_load, atomic_store
 
@@ -29,7 +29,9 @@ cdef class Inlet:
     cdef bint admit(self, const Unit* unit) noexcept nogil:
         """Whether a unit that has just begun should be captured. If not, it has been counted."""
         cdef Reason reason = unit.skip
-        if reason == REASON_NONE:
+        if reason == REASON_NONE and atomic_load(&self.paused, RELAXED):
+            reason = REASON_PAUSED
+        elif reason == REASON_NONE:
             # A sample of the writes would leave a contender with data that production never had.
             if unit.access == ACCESS_WRITE:
                 reason = REASON_NONE if self.takes_writes else REASON_WRITE

@@ -44,6 +44,7 @@ cdef struct Attempt:
 
 cdef struct Job:
     size_t size
+    uint64_t number  # in the order of acceptance, from 1
     Captured captured
     Answer served
     Key key  # this comparison's own, so that its digests say nothing about another's

@@ -26,6 +26,11 @@ cdef class Lane(Pool):
     cdef size_t waiting_count
     cdef size_t held_count  # waiting, in flight or to be read again
     cdef size_t held_bytes
+    cdef size_t held_writes
+    cdef uint64_t last_marked_job
+    cdef size_t marked_count  # held, of the jobs up to that one
+    cdef uint64_t heard_at_ns  # its latest reply, or the mark if that was later
+    cdef bint is_closed  # its contender now serves
     cdef size_t in_flight[2]  # by Access
     cdef size_t in_flight_bytes
     cdef uint64_t failing_since_ns  # 0 when the latest news was a reply
@@ -35,6 +40,8 @@ cdef class Lane(Pool):
     cdef void dispatch(self) noexcept nogil
     cdef void check_deadlines(self) noexcept nogil
     cdef bint is_worth_waiting_for(self) noexcept nogil
+    cdef void mark(self) noexcept nogil
+    cdef bint is_answering(self) noexcept nogil
     cdef void abandon(self) noexcept nogil
     cdef bint may_start(self, const Attempt* attempt, const size_t* elsewhere) noexcept nogil
     cdef bint is_crowded(self, const Attempt* attempt) noexcept nogil

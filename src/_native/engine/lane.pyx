@@ -68,11 +68,14 @@ cdef class Lane(Pool):
         attempt.mirrored = self.mirrors_writes
         self.held_count += 1
         self.held_bytes += attempt.job.size
+        self.held_writes += attempt.job.captured.unit.access == ACCESS_WRITE
         if attempt.job.captured.unit.access == ACCESS_WRITE and not self.mirrors_writes:
             attempt.outcome = OUTCOME_SKIP
             attempt.result = RESULT_NOT_COMPARED
             attempt.reason = REASON_WRITE
             self.finish(attempt)
+        elif self.is_closed:
+            self.fail(attempt, OUTCOME_ABANDONED)
         elif is_full and self.held_count > 1:
             self.fail(attempt, OUTCOME_LANE_FULL)
         elif attempt.job.follows_a_write and self.mirrors_writes:
@@ -193,6 +196,7 @@ cdef class Lane(Pool):
     cdef void replied(self, Attempt* attempt, Span reply, uint64_t arrived_at_ns) noexcept nogil:
         self.land(attempt)
         self.failing_since_ns = 0
+        self.heard_at_ns = arrived_at_ns
         if attempt.prepares:
             self.wait_first(attempt)
             return
@@ -265,6 +269,15 @@ cdef class Lane(Pool):
             return False
         return self.held_count
 
+    cdef void mark(self) noexcept nogil:
+        """Sets what it holds now apart from what comes later."""
+        self.last_marked_job = self.referee.jobs_opened
+        self.marked_count = self.held_count
+        self.heard_at_ns = (<Reactor>self.reactor).now_ns
+
+    cdef bint is_answering(self) noexcept nogil:
+        return elapsed(self.heard_at_ns, (<Reactor>self.reactor).now_ns) <= NS_PER_S
+
     cdef void abandon(self) noexcept nogil:
         cdef Outcome why = self.why_unsent(OUTCOME_ABANDONED)
         while self.waiting.first != NULL:
@@ -286,4 +299,6 @@ cdef class Lane(Pool):
     cdef void finish(self, Attempt* attempt) noexcept nogil:
         self.held_count -= 1
         self.held_bytes -= attempt.job.size
+        self.held_writes -= attempt.job.captured.unit.access == ACCESS_WRITE
+        self.marked_count -= attempt.job.number <= self.last_marked_job
         self.referee.conclude(attempt)

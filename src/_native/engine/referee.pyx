@@ -134,6 +134,7 @@ cdef class Referee:
         memset(job, 0, fixed_bytes)
         self.jobs_opened += 1
         job.size = size
+        job.number = self.jobs_opened
         job.captured = captured
         job.served = served
         job.key = Key(self.secret.low, self.secret.high + self.jobs_opened)

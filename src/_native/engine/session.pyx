@@ -6,30 +6,33 @@ than one read. Nothing here waits for a comparison. A session belongs to its rel
 from libc.string cimport memset
 
 from crucible._native.core.buffer cimport (
-    buffer_append, buffer_clear, buffer_consume, buffer_free, buffer_recycle, buffer_size, buffer_view,
+    Buffer, buffer_append, buffer_clear, buffer_consume, buffer_free, buffer_recycle, buffer_size, buffer_view,
 )
 from crucible._native.core.clock cimport elapsed
-from crucible._native.core.memory cimport allocate_zeroed, release
 from crucible._native.core.span cimport Span, span, take
 from crucible._native.core.vocabulary cimport (
-    OUTCOME_CERTIFICATE_REJECTED, REASON_CLIENT_GONE, REASON_MALFORMED, REASON_NONE, REASON_NOT_UNDERSTOOD,
-    REASON_SERVING_FAILED, REASON_TUNNEL,
+    ACCESS_WRITE, REASON_CLIENT_GONE, REASON_MALFORMED, REASON_NONE, REASON_NOT_UNDERSTOOD, REASON_SERVING_FAILED,
+    REASON_TUNNEL, Reason,
 )
+from crucible._native.engine.endings cimport act_on_endings, linger, session_finish, session_refuse, upstream_ended
 from crucible._native.engine.exchanges cimport (
-    Exchange, being_answered, being_requested, exchange_count, exchanges_abandon, exchanges_answer, exchanges_begin,
-    exchanges_free, exchanges_reply, exchanges_request, exchanges_sent, exchanges_unsend, newest, oldest,
+    Exchange, being_answered, being_requested, exchange_count, exchanges_abandon, exchanges_begin, exchanges_reply,
+    exchanges_request, exchanges_sent, newest,
 )
 from crucible._native.engine.inlet cimport Inlet
-from crucible._native.engine.seats cimport MAX_UNSEATED
-from crucible._native.libs.compiler cimport RELAXED, atomic_add
+from crucible._native.engine.moves cimport begin_replay, follow_replay, must_wait, tend_tie
+from crucible._native.engine.relay cimport (
+    CLOSING, FINISHED, FLOWING, FORWARDING, OUTDATED, PAIRING, REPLAYING, TIED, TUNNELLING, UNTIED, Mode, Relay,
+    Session, answer, forget_upstream, send_upstream, session_free,
+)
+from crucible._native.libs.compiler cimport RELAXED, atomic_store
 from crucible._native.net.connection cimport (
-    CLOSED, FAILED, HANDSHAKING, OPEN, connection_advance, connection_arrival_ns, connection_close, connection_dial,
-    connection_receive, connection_send, connection_shut, has_backlog, has_input, is_outdated,
+    FAILED, HANDSHAKING, OPEN, Connection, connection_advance, connection_arrival_ns, connection_receive,
+    connection_send, has_backlog, has_input, is_outdated,
 )
 from crucible._native.net.reactor cimport SCRATCH_BYTES
 from crucible._native.wire.protocol cimport (
-    ASIDE, BEGAN, CLOSES, ENDED, NOT_REFUSED, REFUSED, SERVING_CLOSED, SERVING_UNREACHABLE, SERVING_UNTRUSTED, TUNNEL,
-    UNPAIRED, Unit,
+    ASIDE, BEGAN, CLOSES, ENDED, NOT_REFUSED, REFUSED, TUNNEL, UNPAIRED, Plan, Unit, Wire,
 )
 
 cdef enum:
@@ -37,96 +40,6 @@ cdef enum:
     SHARED_UNITS = 262144  # that a thread's sessions may borrow between them
     MAX_REPEAT_BYTES = 65536
     KEPT_CAPACITY = 4096  # by an idle session
-
-cdef uint64_t sessions_made = 0
-
-
-cdef class Relay(Reactor):
-    def __cinit__(self):
-        self.inlet = <void*>None
-
-    def __dealloc__(self):
-        buffer_free(&self.outgoing)
-
-
-cdef Session* session_new(Relay relay) noexcept nogil:
-    """NULL when there is no room even to tell the client so."""
-    cdef Session* session = <Session*>allocate_zeroed(sizeof(Session) + relay.wire.state_bytes)
-    if session == NULL:
-        return NULL
-    session.seated = relay.seats.take()
-    if not session.seated:
-        if relay.unseated_count == MAX_UNSEATED:
-            release(session)
-            return NULL
-        relay.unseated_count += 1
-    session.open.session = atomic_add(&sessions_made, 2, RELAXED) | 1  # Odd, and so never NO_SESSION.
-    session.task.run = run
-    session.relay = <void*>relay
-    session.active_at_ns = relay.now_ns
-    session.next = relay.sessions
-    if session.next != NULL:
-        session.next.previous = session
-    relay.sessions = session
-    relay.session_count += 1
-    return session
-
-
-cdef void destroy(Relay relay, Session* session) noexcept nogil:
-    if session.previous == NULL:
-        relay.sessions = session.next
-    else:
-        session.previous.next = session.next
-    if session.next != NULL:
-        session.next.previous = session.previous
-    relay.session_count -= 1
-    relay.lent_units -= session.borrowed_units
-    if session.seated:
-        relay.seats.give_back()
-    else:
-        relay.unseated_count -= 1
-    relay.wire.free_state(session.wire_state)
-    exchanges_free(&session.open)
-    buffer_free(&session.unframed_request)
-    buffer_free(&session.unframed_reply)
-    buffer_free(&session.repeat)
-    release(session)
-
-
-cdef bint session_is_idle(const Session* session) noexcept nogil:
-    return exchange_count(&session.open) == 0 and buffer_size(&session.unframed_request) == 0
-
-
-cdef void session_close(Session* session, Reason reason) noexcept nogil:
-    """Lets the client read what it has been sent. Closing outright would reset it if it were still writing."""
-    exchanges_abandon(&session.open, <Inlet>(<Relay>session.relay).inlet, reason)
-    connection_close(&session.upstream, False)
-    connection_shut(&session.client)
-    session.mode = CLOSING
-    session.active_at_ns = (<Relay>session.relay).now_ns
-    (<Relay>session.relay).schedule(&session.task)
-
-
-cdef void session_finish(Session* session, Reason reason, bint abort) noexcept nogil:
-    exchanges_abandon(&session.open, <Inlet>(<Relay>session.relay).inlet, reason)
-    connection_close(&session.upstream, abort)
-    connection_close(&session.client, abort)
-    session.mode = FINISHED
-    (<Relay>session.relay).schedule(&session.task)
-
-
-cdef void session_refuse(Session* session, Refusal refusal, Reason reason) noexcept nogil:
-    """Gives the client its protocol's own error, unless it already has part of a reply."""
-    cdef Buffer* outgoing = &(<Relay>session.relay).outgoing
-    cdef Exchange* exchange = oldest(&session.open)
-    if session.open.reply_began_at_ns == 0 and session.mode != TUNNELLING:
-        buffer_clear(outgoing)
-        (<Relay>session.relay).wire.write_refusal(refusal, NULL if exchange == NULL else &exchange.unit, outgoing)
-        connection_send(&session.client, buffer_view(outgoing))
-    elif (<Relay>session.relay).wire.reply_ends_at_close(session.wire_state):
-        session_finish(session, reason, True)  # An orderly close would pass for the end of the reply.
-        return
-    session_close(session, reason)
 
 
 cdef Span receive(Relay relay, Connection* source, Buffer* unframed, bint wanted) noexcept nogil:
@@ -149,9 +62,22 @@ cdef void keep_unframed(Buffer* unframed, Span rest) noexcept nogil:
         buffer_recycle(unframed, KEPT_CAPACITY)
 
 
-cdef inline bint takes_requests(const Session* session) noexcept nogil:
+cdef inline bint is_restrained(Relay relay, Session* session) noexcept nogil:
+    return (relay.hold != FLOWING or session.tie != TIED) and must_wait(relay, session)
+
+
+cdef inline bint takes_replies(Relay relay, const Session* session) noexcept nogil:
+    """A client may read nothing until it has written its whole pipeline, which under a hold it cannot."""
+    if has_backlog(&session.client) and not (relay.read_ahead_bytes and exchange_count(&session.open)):
+        return False
+    return has_input(&session.upstream)
+
+
+cdef inline bint takes_requests(Relay relay, Session* session) noexcept nogil:
     cdef Exchange* exchange = newest(&session.open)
     if session.refusal != NOT_REFUSED or (session.has_last_reply and being_requested(&session.open) == NULL):
+        return False
+    if is_restrained(relay, session):
         return False
     return exchange == NULL or not exchange.requested or not exchange.unit.exclusive
 
@@ -174,9 +100,9 @@ cdef inline bint has_room(Relay relay, Session* session) noexcept nogil:
 
 cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcept nogil:
     if exchange_count(&session.open) == 0:
-        if session.mode == PAIRING and not relay.wire.stateful and is_outdated(&session.upstream):
+        if session.mode == PAIRING and not relay.stateful and is_outdated(&session.upstream):
             forget_upstream(session)
-        session.may_repeat = session.upstream_has_answered and not relay.wire.stateful
+        session.may_repeat = session.upstream_has_answered and not relay.stateful
         buffer_recycle(&session.repeat, KEPT_CAPACITY)
     session.may_repeat &= unit.repeatable
     if exchanges_begin(&session.open, <Inlet>relay.inlet, unit, relay.now_ns) == NULL:
@@ -188,20 +114,31 @@ cdef bint begin_request(Relay relay, Session* session, const Unit* unit) noexcep
     return True
 
 
+cdef inline void note_request(Relay relay, Session* session, const Unit* unit, Span piece, int found) noexcept nogil:
+    cdef bint is_known = found & TUNNEL or found & (ENDED if unit.undecided else BEGAN)
+    if is_known and unit.access == ACCESS_WRITE:
+        session.has_written = True
+        atomic_store(&relay.write_count, relay.write_count + 1, RELAXED)
+    if unit.restartable:
+        if found & BEGAN:
+            buffer_clear(&session.repeat)
+        buffer_append(&session.repeat, piece)
+
+
 cdef void frame_requests(Relay relay, Session* session, Span* input) noexcept nogil:
     """Moves all that may be forwarded from `input` to the relay's outgoing buffer."""
     cdef Unit fresh
     cdef Unit* unit
     cdef Span piece
     cdef int found
-    while input.size and takes_requests(session):
+    while input.size and takes_requests(relay, session):
         if being_requested(&session.open) == NULL:
             memset(&fresh, 0, sizeof(Unit))
             unit = &fresh
         else:
             unit = &newest(&session.open).unit
         piece = input[0]
-        found = relay.wire.scan_request(session.wire_state, input, unit)
+        found = (<Wire>relay.wire).scan_request(session.wire_state, input, unit)
         piece.size -= input.size
         if found & REFUSED:
             session.refusal = unit.refusal
@@ -215,21 +152,15 @@ cdef void frame_requests(Relay relay, Session* session, Span* input) noexcept no
         if not found & BEGAN:
             buffer_append(&relay.outgoing, piece)
         elif begin_request(relay, session, unit):
-            relay.plan.forward(piece, &relay.outgoing)
+            (<Plan>relay.plan).forward(piece, &relay.outgoing)
         else:
             return
+        note_request(relay, session, unit, piece, found)
         if found & (TUNNEL | UNPAIRED):
             stop_pairing(relay, session, TUNNELLING if found & TUNNEL else FORWARDING, REASON_NOT_UNDERSTOOD)
         exchanges_request(&session.open, <Inlet>relay.inlet, piece, found & (ENDED | TUNNEL), relay.now_ns)
         if found & TUNNEL:
             buffer_append(&relay.outgoing, take(input, input.size))
-
-
-cdef void send_upstream(Relay relay, Session* session, Span data) noexcept nogil:
-    if session.upstream.phase == CLOSED:
-        connection_dial(&session.upstream, relay, &session.task, relay.remote)
-    session.upstream.stream.timed = <Inlet>relay.inlet is not None
-    connection_send(&session.upstream, data)
 
 
 cdef inline void note_sent(Session* session) noexcept nogil:
@@ -245,8 +176,10 @@ cdef void relay_requests(Relay relay, Session* session) noexcept nogil:
     cdef Span outgoing
     if input.size == 0:
         return
+    if session.tie == UNTIED and relay.hold == FLOWING:
+        begin_replay(relay, session)
     if session.mode == TUNNELLING:
-        outgoing = take(&input, input.size)
+        outgoing = take(&input, 0 if is_restrained(relay, session) else input.size)
     else:
         buffer_clear(&relay.outgoing)
         frame_requests(relay, session, &input)
@@ -262,13 +195,8 @@ cdef void relay_requests(Relay relay, Session* session) noexcept nogil:
                 buffer_size(&session.repeat) + outgoing.size <= MAX_REPEAT_BYTES
                 and buffer_append(&session.repeat, outgoing)
             )
-    session.is_waiting_its_turn = input.size and not takes_requests(session)
+    session.is_waiting_its_turn = input.size and not takes_requests(relay, session)
     keep_unframed(&session.unframed_request, input)
-
-
-cdef inline void answer(Relay relay, Session* session, Span last_piece) noexcept nogil:
-    cdef Span context = relay.wire.context(session.wire_state)
-    exchanges_answer(&session.open, <Inlet>relay.inlet, last_piece, context, session.replied_at_ns)
 
 
 cdef int frame_replies(Relay relay, Session* session, Span* input) noexcept nogil:
@@ -280,7 +208,7 @@ cdef int frame_replies(Relay relay, Session* session, Span* input) noexcept nogi
     while input.size and not found & CLOSES:
         exchange = being_answered(&session.open)
         piece = input[0]
-        found = relay.wire.scan_reply(session.wire_state, input, NULL if exchange == NULL else &exchange.unit)
+        found = (<Wire>relay.wire).scan_reply(session.wire_state, input, NULL if exchange == NULL else &exchange.unit)
         piece.size -= input.size
         if found & REFUSED:
             session.refusal = exchange.unit.refusal
@@ -301,7 +229,7 @@ cdef int frame_replies(Relay relay, Session* session, Span* input) noexcept nogi
 
 
 cdef void relay_replies(Relay relay, Session* session) noexcept nogil:
-    if has_backlog(&session.client) or not has_input(&session.upstream):
+    if not takes_replies(relay, session):
         return
     cdef Span input = receive(relay, &session.upstream, &session.unframed_reply, True)
     cdef Span rest = input
@@ -310,6 +238,14 @@ cdef void relay_replies(Relay relay, Session* session) noexcept nogil:
         return
     session.upstream_has_answered = True
     session.may_repeat = False
+    if session.tie == REPLAYING:
+        follow_replay(relay, session, &rest)
+        if session.tie == REPLAYING or rest.size == 0:
+            keep_unframed(&session.unframed_reply, rest)
+            return
+        input = rest
+    if has_backlog(&session.client):
+        relay.read_ahead_bytes -= min(relay.read_ahead_bytes, input.size)
     if session.mode == PAIRING:
         found = frame_replies(relay, session, &rest)
     if session.mode != PAIRING:
@@ -320,72 +256,6 @@ cdef void relay_replies(Relay relay, Session* session) noexcept nogil:
         session_refuse(session, session.refusal, REASON_SERVING_FAILED)
     elif found & CLOSES:
         session.has_last_reply = True
-
-
-cdef void upstream_ended(Relay relay, Session* session) noexcept nogil:
-    cdef bint was_reset = session.upstream.stream.broken
-    cdef Reason reason = REASON_CLIENT_GONE if session.upstream.shut else REASON_SERVING_FAILED
-    if session.mode == TUNNELLING and not was_reset and not session.client.ended:
-        connection_shut(&session.client)  # The other direction may go on.
-    elif session.mode != PAIRING and was_reset:
-        session_finish(session, reason, True)
-    elif session.mode != PAIRING or session.has_last_reply:
-        session_close(session, reason)
-    elif relay.wire.reply_ends_at_close(session.wire_state) and not was_reset:
-        # After the client's own close, the serving endpoint may have cut the reply short, and nothing would show it.
-        if not session.upstream.shut:
-            answer(relay, session, span(NULL, 0))
-        session_close(session, reason)
-    elif exchange_count(&session.open) == 0 and not relay.wire.stateful:
-        forget_upstream(session)
-    elif session.may_repeat and not session.upstream.shut:
-        forget_upstream(session)
-        exchanges_unsend(&session.open)
-        send_upstream(relay, session, buffer_view(&session.repeat))
-    elif exchange_count(&session.open) and not session.upstream.shut:
-        session_refuse(session, SERVING_CLOSED, reason)
-    else:
-        session_close(session, reason)
-
-
-cdef void forget_upstream(Session* session) noexcept nogil:
-    connection_close(&session.upstream, False)
-    buffer_free(&session.unframed_reply)
-    session.upstream_has_answered = session.may_repeat = False
-
-
-cdef void client_ended(Session* session) noexcept nogil:
-    """The client may still be reading, so the serving endpoint decides what a half-closed connection means."""
-    cdef Exchange* exchange = oldest(&session.open)
-    if session.upstream.phase == CLOSED or session.upstream.ended or (session.mode == PAIRING and exchange == NULL):
-        session_close(session, REASON_CLIENT_GONE)
-    else:
-        connection_shut(&session.upstream)
-
-
-cdef void act_on_endings(Relay relay, Session* session) noexcept nogil:
-    cdef Exchange* exchange = oldest(&session.open)
-    if session.unframed_request.failed or session.unframed_reply.failed:
-        session_finish(session, REASON_SERVING_FAILED, True)
-    elif session.client.stream.broken and (session.client.ended or session.is_waiting_its_turn):
-        # What a client sent before it reset still counts, as it would for the server itself.
-        if session.upstream.phase == FAILED or not has_backlog(&session.upstream):
-            session_finish(session, REASON_CLIENT_GONE, False)
-    elif session.upstream.phase == FAILED:
-        session_refuse(
-            session,
-            SERVING_UNTRUSTED if session.upstream.failure == OUTCOME_CERTIFICATE_REJECTED else SERVING_UNREACHABLE,
-            REASON_SERVING_FAILED,
-        )
-    elif session.has_last_reply and being_requested(&session.open) == NULL:
-        if not has_backlog(&session.upstream):
-            session_close(session, REASON_SERVING_FAILED)
-    elif session.refusal != NOT_REFUSED and (exchange == NULL or not exchange.requested):
-        session_refuse(session, session.refusal, REASON_MALFORMED)
-    elif session.client.ended and not session.is_waiting_its_turn:
-        client_ended(session)
-    elif relay.draining and session.mode == PAIRING and session_is_idle(session):
-        session_close(session, REASON_CLIENT_GONE)
 
 
 cdef void note_progress(Relay relay, Session* session) noexcept nogil:
@@ -403,17 +273,6 @@ cdef void note_progress(Relay relay, Session* session) noexcept nogil:
     session.held_back_since_ns = relay.now_ns if has_backlog(&session.client) else 0
 
 
-cdef void linger(Relay relay, Session* session) noexcept nogil:
-    if has_backlog(&session.client):
-        return
-    if has_input(&session.client):
-        connection_receive(&session.client, relay.scratch, SCRATCH_BYTES)
-    if session.client.ended:
-        session_finish(session, REASON_CLIENT_GONE, False)
-    elif has_input(&session.client):
-        relay.schedule(&session.task)
-
-
 cdef void step(Relay relay, Session* session) noexcept nogil:
     connection_advance(&session.client)
     if session.client.phase == FAILED:
@@ -422,9 +281,13 @@ cdef void step(Relay relay, Session* session) noexcept nogil:
     if session.mode == CLOSING:
         linger(relay, session)
         return
+    if session.tie == OUTDATED:
+        tend_tie(relay, session)
     connection_advance(&session.upstream)
     note_sent(session)
     relay_replies(relay, session)
+    if session.mode < CLOSING and (session.tie != TIED or (relay.hold != FLOWING and session.upstream.ended)):
+        tend_tie(relay, session)
     # A connection that the serving endpoint has closed must not be given the next request.
     if session.mode < CLOSING and session.upstream.ended:
         upstream_ended(relay, session)
@@ -435,15 +298,15 @@ cdef void step(Relay relay, Session* session) noexcept nogil:
     if session.mode >= CLOSING:
         return
     note_progress(relay, session)
-    if (has_input(&session.upstream) and not has_backlog(&session.client)) or (
+    if takes_replies(relay, session) or (
         has_input(&session.client) and not has_backlog(&session.upstream) and not session.is_waiting_its_turn
     ):
         relay.schedule(&session.task)
 
 
-cdef void run(Task* task) noexcept nogil:
+cdef void run_session(Task* task) noexcept nogil:
     cdef Session* session = <Session*>task
     if session.mode == FINISHED:
-        destroy(<Relay>session.relay, session)
+        session_free(<Relay>session.relay, session)
     else:
         step(<Relay>session.relay, session)

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import final
+from typing import NamedTuple, final
 
 from crucible._native.engine.evidence import Batch
 from crucible._native.engine.inlet import Inlet
@@ -7,6 +7,12 @@ from crucible._native.engine.lane import Lane
 from crucible._native.net.reactor import Reactor
 from crucible._native.wire.fields.rules import Rules
 from crucible._native.wire.protocol import Reader, Wire
+
+class LaneProgress(NamedTuple):
+    has_marked_work: bool
+    has_writes: bool
+    is_answering: bool
+    is_failing: bool
 
 @final
 class Shadow(Reactor):
@@ -22,5 +28,9 @@ class Shadow(Reactor):
         capture_limit_bytes: int,
     ) -> None: ...
     def open_inlet(self, budget_bytes: int, peer_count: int) -> Inlet: ...
+    def set_paused(self, paused: bool) -> None: ...
+    def mark(self) -> None: ...
+    def progress(self) -> list[LaneProgress]: ...
+    def close_lane(self, index: int) -> None: ...
     def is_busy(self) -> bool: ...
     def take_batch(self) -> Batch: ...

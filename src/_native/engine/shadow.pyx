@@ -4,7 +4,7 @@ Raw bytes end here. Python sees only pages of the ledger, which it swaps out bet
 """
 import secrets
 import time
-from collections import Counter
+from collections import Counter, namedtuple
 
 from crucible._native.engine.evidence import Batch
 
@@ -24,6 +24,7 @@ from crucible._native.engine.lane cimport Lane
 from crucible._native.engine.ledger cimport Ledger, Page
 from crucible._native.engine.races cimport WriteClock
 from crucible._native.engine.referee cimport Referee
+from crucible._native.libs.compiler cimport ACQUIRE, RELAXED, atomic_load, atomic_store
 from crucible._native.net.reactor cimport Reactor
 from crucible._native.wire.fields.compare cimport Comparer
 from crucible._native.wire.fields.rules cimport Rules
@@ -37,6 +38,16 @@ cdef enum:
     IDLE_CHECK_INTERVAL_MS = 1000
     RING_BYTES = 33554432
 
+LaneProgress = namedtuple("LaneProgress", "has_marked_work has_writes is_answering is_failing")
+
+
+# By lane.
+cdef struct Progress:
+    bint has_marked_work[MAX_CONTENDERS]
+    bint has_writes[MAX_CONTENDERS]
+    bint is_answering[MAX_CONTENDERS]
+    bint is_failing[MAX_CONTENDERS]
+
 
 cdef void turn_page(void* shadow, void* page) noexcept nogil:
     (<Shadow>shadow).ledger.page = page
@@ -44,6 +55,21 @@ cdef void turn_page(void* shadow, void* page) noexcept nogil:
 
 cdef void ask_if_busy(void* shadow, void* answer) noexcept nogil:
     (<bint*>answer)[0] = (<Shadow>shadow).is_worth_waiting_for()
+
+
+cdef void ask_for_progress(void* shadow, void* progress) noexcept nogil:
+    (<Shadow>shadow).report_progress(<Progress*>progress)
+
+
+cdef void set_mark(void* shadow, void* unused) noexcept nogil:
+    (<Shadow>shadow).mark_in_ring = atomic_load(&(<Shadow>shadow).ring.cursors.reserved, ACQUIRE)
+    (<Shadow>shadow).lanes_are_marked = False
+    (<Shadow>shadow).pass_mark_on()
+
+
+cdef void close_for_good(void* shadow, void* lane) noexcept nogil:
+    (<Lane>lane).is_closed = True
+    (<Lane>lane).abandon()
 
 
 @cython.final
@@ -61,6 +87,9 @@ cdef class Shadow(Reactor):
     cdef uint64_t next_check_ns
     cdef double sample_ratio
     cdef size_t capture_limit_bytes
+    cdef uint64_t mark_in_ring
+    cdef bint lanes_are_marked
+    cdef bint paused
     cdef list inlets
     cdef object reported
 
@@ -112,9 +141,34 @@ cdef class Shadow(Reactor):
         inlet.takes_writes = any([(<Lane>lane).mirrors_writes for lane in self.lane_owners])
         inlet.capture_limit_bytes = self.capture_limit_bytes
         inlet.peer_count = peer_count
+        inlet.paused = self.paused
         inlet.spare_bytes = inlet.budget_bytes = max(budget_bytes // peer_count, 2 * self.capture_limit_bytes)
         self.inlets.append(inlet)
         return inlet
+
+    def set_paused(self, bint paused):
+        self.paused = paused
+        for inlet in self.inlets:
+            atomic_store(&(<Inlet>inlet).paused, paused, RELAXED)
+
+    def mark(self):
+        """Sets the work that has been handed over so far apart from what follows, for `progress`."""
+        self.call(set_mark, NULL)
+
+    def progress(self):
+        """For each lane. What is still in the ring counts as work for all of them."""
+        cdef Progress found
+        self.call(ask_for_progress, &found)
+        return [
+            LaneProgress(found.has_marked_work[at], found.has_writes[at], found.is_answering[at], found.is_failing[at])
+            for at in range(self.lane_count)
+        ]
+
+    def close_lane(self, size_t index):
+        """Its contender is sent nothing more, and what it has not answered is counted as abandoned."""
+        if index >= self.lane_count:
+            raise IndexError(index)
+        self.call(close_for_good, self.lanes[index])
 
     def is_busy(self):
         """Whether any accepted request still waits for a contender that is answering."""
@@ -162,6 +216,25 @@ cdef class Shadow(Reactor):
             if (<Lane>self.lanes[index]).is_worth_waiting_for():
                 return True
         return self.has_work()
+
+    cdef void pass_mark_on(self) noexcept nogil:
+        cdef size_t index
+        if not self.lanes_are_marked and self.ring.cursors.consumed >= self.mark_in_ring:
+            self.lanes_are_marked = True
+            for index in range(self.lane_count):
+                (<Lane>self.lanes[index]).mark()
+
+    cdef void report_progress(self, Progress* found) noexcept nogil:
+        cdef size_t index
+        cdef void* lane
+        cdef bint is_queued = self.ring.used_bytes() > 0
+        self.pass_mark_on()
+        for index in range(self.lane_count):
+            lane = self.lanes[index]
+            found.has_marked_work[index] = not self.lanes_are_marked or (<Lane>lane).marked_count > 0
+            found.has_writes[index] = (<Lane>lane).mirrors_writes and (is_queued or (<Lane>lane).held_writes > 0)
+            found.is_answering[index] = not self.lanes_are_marked or (<Lane>lane).is_answering()
+            found.is_failing[index] = (<Lane>lane).held_count > 0 and not (<Lane>lane).is_worth_waiting_for()
 
     cdef void accept(self, Span record) noexcept nogil:
         cdef Job* job = self.referee.open_job(record, self.wall_offset_ns)

@@ -75,6 +75,18 @@ cdef extern from "<netinet/in.h>" nogil:
     enum:
         IPPROTO_TCP
 
+    struct in_addr:
+        pass
+
+    struct in6_addr:
+        pass
+
+    struct sockaddr_in:
+        in_addr sin_addr
+
+    struct sockaddr_in6:
+        in6_addr sin6_addr
+
 
 cdef extern from "<netinet/tcp.h>" nogil:
     enum:
@@ -100,4 +112,5 @@ cdef extern from "<semaphore.h>" nogil:
 
 
 cdef extern from "<string.h>" nogil:
+    void explicit_bzero(void* block, size_t size)
     void* memmem(const void* haystack, size_t haystack_size, const void* needle, size_t needle_size)

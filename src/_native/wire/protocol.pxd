@@ -41,6 +41,16 @@ cdef enum Refusal:
     SERVING_MALFORMED
     SERVING_TIMED_OUT
     LOGIN_REFUSED
+    SERVING_REPLACED  # by force, before it had answered
+    SESSION_REFUSED  # the endpoint that now serves would not restore the session's state
+
+
+# What a session would lose if its upstream connection were replaced.
+cdef enum Footing:
+    MOVABLE  # nothing that a replay cannot rebuild
+    GUARDED  # a guarantee that it will soon give up by itself; if it does not, it is bound
+    IN_TRANSACTION  # work that must end where it began, in however many units
+    BOUND  # state that cannot be rebuilt, or is unknown
 
 
 # What is sampled, queued and dropped as one: a request and its reply, or a whole transaction, whose messages may
@@ -61,6 +71,7 @@ cdef struct Unit:
     uint8_t exclusive  # nothing else may be in flight on the connection until it is answered
     uint8_t awaits_go_ahead  # the client sends no more of it until the server has spoken
     uint8_t open_ended  # it may wait for any length of time, so its latency means nothing
+    uint8_t restartable  # if it is still waiting when its connection closes, it had no effect and may be sent anew
 
 
 # A unit as production saw it.
@@ -103,6 +114,9 @@ cdef class Wire:
     cdef bint reply_ends_at_close(self, void* state) noexcept nogil
     cdef Span context(self, void* state) noexcept nogil
     cdef void write_refusal(self, Refusal refusal, const Unit* unit, Buffer* out) noexcept nogil
+    cdef Footing footing(self, void* state) noexcept nogil
+    cdef bint begin_replay(self, void* state, Buffer* out) noexcept nogil
+    cdef int scan_replay(self, void* state, Span* input, Buffer* out) noexcept nogil
     cdef void free_state(self, void* state) noexcept nogil
 
 

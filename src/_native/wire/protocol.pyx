@@ -7,7 +7,11 @@ from crucible._native.core.vocabulary cimport REASON_NONE
 
 
 cdef class Wire:
-    """Frames and classifies the traffic of one connection, whose state the engine keeps."""
+    """Frames and classifies the traffic of one connection, whose state the engine keeps.
+
+    Another wire of the same protocol may take over between any two scans, so a scan must not look up in its own tables
+    what an earlier one left in the state or in a unit.
+    """
 
     cdef int scan_request(self, void* state, Span* input, Unit* unit) noexcept nogil:
         """Consumes some of the client's bytes, all of one unit. What is left is offered again, with more behind it."""
@@ -26,6 +30,19 @@ cdef class Wire:
 
     cdef void write_refusal(self, Refusal refusal, const Unit* unit, Buffer* out) noexcept nogil:
         """The protocol's own error, after which the connection closes. `unit` may be NULL."""
+
+    cdef Footing footing(self, void* state) noexcept nogil:
+        """As of the requests scanned so far, where it matters that some are unanswered."""
+        return BOUND if self.stateful else MOVABLE
+
+    cdef bint begin_replay(self, void* state, Buffer* out) noexcept nogil:
+        """Writes what starts to bring a new connection to a movable session's state, as the same user. False if there
+        is nothing to do. It may be begun again at any point."""
+        return False
+
+    cdef int scan_replay(self, void* state, Span* input, Buffer* out) noexcept nogil:
+        """Consumes the server's answers to that, and may write more. Returns ENDED, REFUSED, or 0 for more bytes."""
+        return REFUSED
 
     cdef void free_state(self, void* state) noexcept nogil:
         pass

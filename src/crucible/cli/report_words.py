@@ -36,6 +36,8 @@ WHY = {
     "raced_write": Why("a write came between the two reads"),
     "cleared_on_reread": Why("the difference was gone on a second read"),
     "throttled": Why("production turned it away because of load"),
+    "paused": Why("the run was paused"),
+    "run_began": Why("a write that was already under way when the run began"),
     "run_ended": Why("still in progress when the run ended"),
     "administrative": Why("about the server or the session, not the data"),
     "nondeterministic": Why("two servers with the same data may answer differently"),
@@ -53,7 +55,7 @@ WHY = {
     "lane_full": Why("it fell behind, and its queue was full", "--sample"),
     "stale": Why("it fell behind, and the copy grew too old to send", "--sample"),
     "abandoned": Why("still unanswered when the run ended"),
-    "address_refused": Why("its address now leads to production or to Crucible itself"),
+    "address_refused": Why("its address now leads to production, to Crucible itself or to a forbidden network"),
 }
 
 KINDS = {

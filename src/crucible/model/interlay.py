@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from uuid import UUID, uuid4
 
@@ -10,6 +11,7 @@ from crucible.model.errors import require
 
 MAX_THREADS = 64
 MAX_ROUTES = 1000
+MAX_NETWORKS = 256
 
 
 class Handling(Enum):
@@ -52,6 +54,8 @@ class InterlaySpec:
     serving: Endpoint
     certificate: Certificate | None = None
     routes: tuple[Route, ...] = ()
+    allowed_networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    """Empty admits anyone. A Unix socket is guarded by its file's permissions instead."""
     threads: int = 1
     max_connections: int = 20_000
     timeouts: Timeouts = Timeouts()
@@ -61,3 +65,4 @@ class InterlaySpec:
         require(1 <= self.threads <= MAX_THREADS, f"an interlay has 1 to {MAX_THREADS} threads, not {self.threads}")
         require(self.max_connections > 0, "the limit on connections must be above 0")
         require(len(self.routes) <= MAX_ROUTES, f"at most {MAX_ROUTES} routes can be declared")
+        require(len(self.allowed_networks) <= MAX_NETWORKS, f"at most {MAX_NETWORKS} networks can be allowed")

@@ -9,6 +9,7 @@ from itertools import product
 
 import trio
 
+from crucible.adapters.dialling import is_metadata_address as is_metadata_address
 from crucible.model.endpoint import Address, UnixAddress
 
 SocketAddress = str | tuple[str, int] | tuple[str, int, int, int]
@@ -30,6 +31,10 @@ async def resolve(address: Address) -> list[SocketAddress]:
             return []
         return list(dict.fromkeys(entry[4] for entry in found))  # type: ignore[misc]
     return []
+
+
+def include_metadata_address(addresses: Sequence[SocketAddress]) -> bool:
+    return any(not isinstance(address, str) and is_metadata_address(address[0]) for address in addresses)
 
 
 def lead_to_one_server(left: Sequence[SocketAddress], right: Sequence[SocketAddress]) -> bool:

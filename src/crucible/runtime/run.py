@@ -1,26 +1,30 @@
 """One run of an arena on an interlay: its shadow thread, its contenders' addresses and its evidence."""
 
+import logging
 import secrets
 import socket
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from uuid import UUID, uuid4
 
 import trio
 
 from crucible._native.core.digest import KEY_BYTES
+from crucible._native.engine.evidence import Batch
 from crucible._native.engine.lane import Lane
 from crucible._native.engine.shadow import Shadow
 from crucible._native.wire.fields.rules import Rules, canonical_path
-from crucible.adapters.adapter import Comparing, DispatchPlan
+from crucible.adapters.adapter import Comparing, DispatchPlan, Serving
 from crucible.model.arena import MIB, Arena, Contender
 from crucible.model.endpoint import Endpoint
-from crucible.model.errors import as_invalid_argument, require
+from crucible.model.errors import AbortedError, InvalidArgumentError, as_invalid_argument, require
 from crucible.model.names import spelled_as_reported
 from crucible.model.run import RunRecord, Semantics, TargetRecord
-from crucible.runtime.addresses import SocketAddress, lead_to_one_server
+from crucible.runtime.addresses import SocketAddress
 from crucible.runtime.descriptors import most_connections_to_each
 from crucible.runtime.interlay import DRAIN_POLL_S, DRAIN_TIMEOUT_S, Interlay
 from crucible.runtime.locator import Locator
@@ -32,51 +36,161 @@ CAPTURE_BUDGET_BYTES = 48 * MIB
 LANE_BYTES = 32 * MIB
 ALL_LANES_BYTES = 64 * MIB
 DEFAULT_ORGANIZATION = UUID(int=0)
+CATCH_UP_POLL_S = 0.001
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunIdentity:
+    """What makes a run the same one after a restart."""
+
+    run_uuid: UUID = field(default_factory=uuid4)
+    organization_uuid: UUID = DEFAULT_ORGANIZATION
+    started_at: datetime = field(default_factory=partial(datetime.now, UTC))
+    fingerprint_key: bytes = field(default_factory=partial(secrets.token_bytes, KEY_BYTES), repr=False)
 
 
 class Run:
+    """A lane is named by its contender's position in the arena."""
+
     def __init__(
-        self, interlay: Interlay, shadow: Shadow, pump: Pump, locators: Sequence[Locator], warnings: Sequence[str]
+        self,
+        interlay: Interlay,
+        shadow: Shadow,
+        pump: Pump,
+        record: RunRecord,
+        locators: Sequence[Locator],
+        warnings: Sequence[str],
     ) -> None:
         self._interlay = interlay
         self._shadow = shadow
-        self._pump = pump
+        self.pump = pump
+        self.record = record
         self.locators = locators
         self.warnings = warnings
 
     def summary(self) -> Summary:
         """Also once the run is over."""
-        return self._pump.summary()
+        return self.pump.summary()
+
+    def pause(self) -> None:
+        """Requests are skipped from now on, so a mirror misses each write. What was accepted still finishes."""
+        self._shadow.set_paused(True)
+
+    def resume(self) -> None:
+        self._shadow.set_paused(False)
 
     async def drain(self) -> None:
         """Takes no more traffic, and waits for the contenders that are still answering."""
-        self._interlay.detach()
+        self._interlay.detach(self._shadow)
         with trio.move_on_after(DRAIN_TIMEOUT_S):
             while self._shadow.is_busy():
                 await trio.sleep(DRAIN_POLL_S)
 
+    def lane_of(self, wanted: Locator) -> int | None:
+        """Also if it is a contender under another name."""
+        lanes = list(enumerate(self.locators))
+        by_uuid = (lane for lane, own in lanes if own.endpoint.uuid == wanted.endpoint.uuid)
+        by_address = (lane for lane, own in lanes if own.is_at(wanted.endpoint, wanted.addresses))
+        return next(chain(by_uuid, by_address), None)
+
+    async def finish_accepted(self, selected: int | None) -> None:
+        """Waits for what has been accepted by now. Only the selected contender is waited for through a silence."""
+        self._shadow.mark()
+        while any(
+            found.has_marked_work and not found.is_failing and (found.is_answering or lane == selected)
+            for lane, found in enumerate(self._shadow.progress())
+        ):
+            await trio.sleep(DRAIN_POLL_S)
+
+    async def finish_accepted_writes(self, lane: int) -> None:
+        """Waits for one mirror to apply what has been accepted by now, while more keeps coming."""
+        self._shadow.mark()
+        while (found := self._shadow.progress()[lane]).has_marked_work and found.has_writes and not found.is_failing:
+            await trio.sleep(CATCH_UP_POLL_S)
+
+    async def finish_writes(self, lane: int) -> bool:
+        """Waits until a mirror is owed no write, for which clients must be held. False if it only fails."""
+        while (found := self._shadow.progress()[lane]).has_writes and not found.is_failing:
+            await trio.sleep(CATCH_UP_POLL_S)
+        return not found.has_writes
+
+    def close_lane(self, lane: int) -> None:
+        self._shadow.close_lane(lane)
+
 
 @asynccontextmanager
-async def open_run(interlay: Interlay, arena: Arena, store: EvidenceStore) -> AsyncIterator[Run]:
-    """What a contender has not answered when this exits is counted as abandoned."""
+async def open_run(
+    interlay: Interlay,
+    arena: Arena,
+    store: EvidenceStore,
+    identity: RunIdentity | None = None,
+    *,
+    paused: bool = False,
+    observe: Callable[[Batch], None] | None = None,
+    resuming: bool = False,
+) -> AsyncIterator[Run]:
+    """What a contender has not answered when this exits is counted as abandoned.
+
+    A run that is `resuming` starts even if a contender must be sent nothing, and shows its copies as failed.
+    """
+    serving = interlay.serving
     locators = await _locate_contenders(interlay, arena)
-    with as_invalid_argument():
-        comparing = await interlay.adapter.comparing(interlay.spec, interlay.serving, arena)
-        record = _record(interlay, arena, comparing)
-        shadow = _shadow(interlay, arena, comparing, locators, record)
-    async with open_pump(store, record, shadow.take_batch) as pump, trio.open_nursery() as nursery:
+    if not resuming:
         for locator in locators:
-            nursery.start_soon(locator.follow)
-        interlay.locator.rivals = locators
-        shadow.start("shadow", background=True)
-        try:
-            interlay.attach(partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES, interlay.spec.threads))
-            yield Run(interlay, shadow, pump, locators, comparing.warnings)
-        finally:
-            interlay.locator.rivals = []
-            interlay.detach()
-            shadow.stop()
-        nursery.cancel_scope.cancel()
+            locator.approve()
+    with as_invalid_argument():
+        comparing = await interlay.adapter.comparing(interlay.spec, serving, arena)
+        record = _record(interlay, arena, comparing, identity or RunIdentity())
+        shadow = _shadow(interlay, arena, comparing, locators, record)
+    warnings = [*comparing.warnings, *_heed_objections(locators, comparing, resuming)]
+    shadow.set_paused(paused)
+    take_batch = partial(_take_observed, shadow, observe) if observe else shadow.take_batch
+    async with open_pump(store, record, take_batch) as pump:
+        # Unlike the nursery, this leaves a refusal as it was raised.
+        with _attached(interlay, serving, shadow, locators):
+            async with trio.open_nursery() as nursery:
+                for locator in locators:
+                    nursery.start_soon(locator.follow)
+                yield Run(interlay, shadow, pump, record, locators, warnings)
+                nursery.cancel_scope.cancel()
+
+
+@contextmanager
+def _attached(interlay: Interlay, serving: Serving, shadow: Shadow, locators: Sequence[Locator]) -> Iterator[None]:
+    if interlay.serving is not serving:
+        raise AbortedError("the interlay's endpoint or routes changed while the run was starting; start it again")
+    shadow.start("shadow", background=True)
+    interlay.locator.rivals.extend(locators)
+    try:
+        interlay.attach(shadow, partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES, interlay.spec.threads))
+        yield
+    finally:
+        for locator in locators:
+            interlay.locator.rivals.remove(locator)
+        interlay.detach(shadow)
+        shadow.stop()
+
+
+def _take_observed(shadow: Shadow, observe: Callable[[Batch], None]) -> Batch:
+    batch = shadow.take_batch()
+    try:
+        observe(batch)
+    except Exception:  # the batch is evidence, and must not be lost with it
+        log.exception("cannot observe a batch of evidence")
+    return batch
+
+
+def _heed_objections(locators: Sequence[Locator], comparing: Comparing, resuming: bool) -> list[str]:
+    for locator in locators:
+        # An objection to its address ends when the address changes, and so must what the adapter found there.
+        if not locator.publish():
+            locator.ban = comparing.objections.get(locator.endpoint.name)
+    reasons = [reason for locator in locators if (reason := locator.publish())]
+    if reasons and not resuming:
+        raise InvalidArgumentError(reasons[0])
+    return reasons
 
 
 async def _locate_contenders(interlay: Interlay, arena: Arena) -> list[Locator]:
@@ -91,8 +205,6 @@ async def _locate_contenders(interlay: Interlay, arena: Arena) -> list[Locator]:
     async with trio.open_nursery() as nursery:
         for locator in locators:
             nursery.start_soon(locator.look_up)
-    for locator in locators:
-        locator.approve()
     return locators
 
 
@@ -103,7 +215,7 @@ def _objection(
     if interlay.is_at(addresses):
         return f"contender {endpoint.name} is this interlay itself ({interlay.address})"
     for other in (interlay.locator, *earlier):
-        if other.endpoint.scope == endpoint.scope and lead_to_one_server(other.addresses, addresses):
+        if other.is_at(endpoint, addresses):
             who = "the serving endpoint" if other is interlay.locator else f"contender {other.endpoint.name}"
             return (
                 f"contender {endpoint.name} is the same server as {who} ({other.endpoint.url})"
@@ -146,7 +258,7 @@ def _shadow(
     )
 
 
-def _record(interlay: Interlay, arena: Arena, comparing: Comparing) -> RunRecord:
+def _record(interlay: Interlay, arena: Arena, comparing: Comparing, identity: RunIdentity) -> RunRecord:
     def target(endpoint: Endpoint, plan: DispatchPlan, contender: Contender | None = None) -> TargetRecord:
         return TargetRecord(
             name=endpoint.name,
@@ -161,11 +273,11 @@ def _record(interlay: Interlay, arena: Arena, comparing: Comparing) -> RunRecord
     contenders = zip(arena.contenders, comparing.plans, strict=True)
     pinned = map(spelled_as_reported, arena.pinned_names)
     return RunRecord(
-        run_uuid=uuid4(),
+        run_uuid=identity.run_uuid,
         arena_uuid=arena.uuid,
         interlay_uuid=interlay.spec.uuid,
-        organization_uuid=DEFAULT_ORGANIZATION,
-        started_at=datetime.now(UTC),
+        organization_uuid=identity.organization_uuid,
+        started_at=identity.started_at,
         node=socket.gethostname(),
         listener=str(interlay.address),
         connection_mode="interlay",
@@ -182,5 +294,5 @@ def _record(interlay: Interlay, arena: Arena, comparing: Comparing) -> RunRecord
         ),
         declared_names=(*comparing.declared_names, *map(canonical_path, arena.rules.paths), *pinned),
         pin_learned_names=arena.pin_learned_names,
-        fingerprint_key=secrets.token_bytes(KEY_BYTES),
+        fingerprint_key=identity.fingerprint_key,
     )

@@ -1,17 +1,11 @@
 """The guide's steps, from Redis to a real Valkey."""
 
-from pathlib import Path
-
-from tests.support.redis import MIRROR, RedisServer, library_client
+from tests.support.redis import MIRROR, ValkeyServer, library_client
 from tests.support.redis_workloads import COUNTER, mixed_workload
 from tests.support.summaries import results, target
 from tests.support.waiting import wait_until
 
 READS = ("HGETALL user", "ZRANGE scores 0 -1 WITHSCORES", "SMEMBERS seen", "KEYS *", "GET absent")
-
-
-class ValkeyServer(RedisServer):
-    program = str(Path(__file__).parents[3] / "build/valkey/bin/valkey-server")
 
 
 def test_valkey_agrees_as_a_replica_and_then_as_a_mirror(keep, tmp_path, server, compare, connect):

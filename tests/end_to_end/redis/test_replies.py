@@ -74,7 +74,8 @@ def scripted(command_table, replies):
         client = Client(peer.socket)
         while True:
             name = client.reply()[0]
-            client.send({b"INFO": resp(""), b"COMMAND": command_table}.get(name) or resp(next(left)))
+            probes = {b"INFO": resp(""), b"PING": resp("PONG"), b"COMMAND": command_table}
+            client.send(probes.get(name) or resp(next(left)))
 
     return Server(script)
 

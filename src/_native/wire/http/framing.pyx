@@ -25,8 +25,8 @@ from crucible._native.wire.http.routes cimport (
 from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL, Parsed
 from crucible._native.wire.protocol cimport (
     ASIDE, BEGAN, CLOSES, ENDED, REFUSED, REQUEST_LOOPED, REQUEST_MALFORMED, REQUEST_TIMED_OUT,
-    REQUEST_TOO_LARGE, SERVING_CLOSED, SERVING_MALFORMED, SERVING_TIMED_OUT, SERVING_UNREACHABLE, SERVING_UNTRUSTED,
-    TOO_MANY_CLIENTS, TUNNEL, UNPAIRED, Refusal, Unit, Wire, resource_hash,
+    REQUEST_TOO_LARGE, SERVING_CLOSED, SERVING_MALFORMED, SERVING_REPLACED, SERVING_TIMED_OUT, SERVING_UNREACHABLE,
+    SERVING_UNTRUSTED, TOO_MANY_CLIENTS, TUNNEL, UNPAIRED, Refusal, Unit, Wire, resource_hash,
 )
 
 cdef enum:
@@ -42,6 +42,7 @@ REFUSALS = {
     SERVING_UNTRUSTED: (502, "the serving endpoint's certificate is not trusted, or is for another name"),
     SERVING_CLOSED: (502, "the serving endpoint closed the connection without answering"),
     SERVING_MALFORMED: (502, "the framing of the serving endpoint's reply is ambiguous"),
+    SERVING_REPLACED: (502, "the serving endpoint was replaced before it answered"),
     SERVING_TIMED_OUT: (504, "the serving endpoint did not answer in time"),
 }
 

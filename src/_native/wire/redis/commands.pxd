@@ -7,7 +7,7 @@ from crucible._native.wire.protocol cimport Unit
 from crucible._native.wire.redis.calls cimport Call
 
 
-# What the wire must do about a command beyond passing it on. From OPENS_TRANSACTION on, it changes the session.
+# What the wire must do about a command beyond passing it on. From WATCHES on, it changes the session.
 cpdef enum Role:
     PLAIN
     RUNS_SCRIPT  # may have written before it failed
@@ -16,6 +16,10 @@ cpdef enum Role:
     READS_STREAM  # blocks if asked to
     BLOCKS
     WATCHES
+    UNWATCHES
+    TRACKS_KEYS
+    LOGS_IN
+    SETS_OPTION  # of the connection, which the same command sets again elsewhere
     OPENS_TRANSACTION
     COMMITS
     DISCARDS

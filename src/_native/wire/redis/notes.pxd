@@ -1,7 +1,7 @@
 # What the Redis wire, plan and reader tell each other through a unit and its context.
 from libc.stdint cimport uint32_t
 
-# A unit's note holds its command's index, and these flags.
+# A unit's note holds its command's index and role, and these flags.
 cdef enum:
     COMMAND_BITS = 0xffff
     IS_TRANSACTION = 1 << 16
@@ -12,12 +12,15 @@ cdef enum:
     IS_UNKNOWN = 1 << 23  # it has a command that is not in the table
     IS_COPY = 1 << 21
     IS_LOGIN = 1 << 22
+    ROLE_SHIFT = 24
+    ROLE_BITS = 0x1f << 24
+    ASKS_FOR_SETTING = 1 << 29
 
 
 # A unit's counts.
 cdef enum:
     REPLIES_OWED = 0
-    ARGUMENT = 1  # the database of SELECT, the version of HELLO, or whether a subscription command names no channel
+    ARGUMENT = 1  # the database of SELECT, HELLO's version, whether tracking goes on, or that no channel is named
 
 
 cdef struct Context:

@@ -14,15 +14,16 @@ from crucible._native.libs.linux cimport memmem
 from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL, Parsed
 from crucible._native.wire.protocol cimport ASIDE, ENDED, LOGIN_REFUSED, REFUSED, UNPAIRED
 from crucible._native.wire.redis.commands cimport (
-    POPS_AT_RANDOM, RESETS, RUNS_SCRIPT, SELECTS_DATABASE, SETS_PROTOCOL, SUBSCRIBES, Role,
+    PLAIN, POPS_AT_RANDOM, RESETS, RUNS_SCRIPT, SELECTS_DATABASE, SETS_PROTOCOL, SUBSCRIBES, TRACKS_KEYS, Role,
 )
 from crucible._native.wire.redis.notes cimport (
-    ARGUMENT, COMMAND_BITS, HAS_BEGUN, IS_COPY, IS_LOGIN, IS_OPEN, IS_TRANSACTION, IS_UNKNOWN, MAY_BLOCK, NEVER_BEGAN,
-    REPLIES_OWED,
+    ARGUMENT, ASKS_FOR_SETTING, HAS_BEGUN, IS_COPY, IS_LOGIN, IS_OPEN, IS_TRANSACTION, IS_UNKNOWN, MAY_BLOCK,
+    NEVER_BEGAN, REPLIES_OWED, ROLE_BITS, ROLE_SHIFT,
 )
 from crucible._native.wire.redis.resp cimport (
     MAX_LINE_BYTES, Header, is_error, is_null, read_header, scan_value, take_header,
 )
+from crucible._native.wire.redis.settings cimport Settings, forget_granted, settle
 
 cdef enum:
     CHANNELS, PATTERNS, SHARDS
@@ -47,10 +48,6 @@ cdef bint is_one_of(Span code, const char* codes) noexcept nogil:
 
 cdef inline bint mentions(Span text, const char* words) noexcept nogil:
     return memmem(text.data, text.size, words, literal(words).size) != NULL
-
-
-cdef inline bint is_subscribed(const Replies* state) noexcept nogil:
-    return state.subscriptions[0] + state.subscriptions[1] + state.subscriptions[2] > 0
 
 
 cdef inline bint is_queued(const Header* header) noexcept nogil:
@@ -112,6 +109,22 @@ cdef void judge_last_reply(Replies* state, Role role, const Header* header, Unit
         rule_out(unit, REASON_NOT_UNDERSTOOD, False)  # It may be FLUSHALL under another name.
 
 
+cdef inline void follow_settings(Settings* settings, Role role, const Header* header, const Unit* unit) noexcept nogil:
+    if unit.note & ASKS_FOR_SETTING:
+        settle(settings, not is_error(header))
+        # HELLO may log in, and then fail on a later option.
+        if role == SETS_PROTOCOL and is_error(header):
+            settings.is_lost |= not is_one_of(error_code(header.text), "WRONGPASS NOPROTO NOAUTH")
+    elif is_error(header) and not unit.note & NEVER_BEGAN:
+        pass
+    elif unit.note & IS_UNKNOWN:
+        settings.is_lost = True  # It may be AUTH under another name.
+    elif role == RESETS:
+        forget_granted(settings)
+    elif role == TRACKS_KEYS:
+        settings.is_tracking = unit.counts[<int>ARGUMENT] != 0
+
+
 cdef int judge_reply(Replies* state, Requests* requests, Role role, const Header* header, Unit* unit) noexcept nogil:
     """Looks at the first line of one of the unit's replies. Returns flags if framing cannot go on."""
     if unit.note & IS_COPY:
@@ -130,6 +143,7 @@ cdef int judge_reply(Replies* state, Requests* requests, Role role, const Header
         unit.counts[<int>REPLIES_OWED] = 1  # Anything but a confirmation is an error, which answers the whole command.
     elif unit.counts[<int>REPLIES_OWED] == 1 and not unit.note & IS_OPEN:
         judge_last_reply(state, role, header, unit)
+        follow_settings(&requests.settings, role, header, unit)
     return 0
 
 
@@ -163,11 +177,11 @@ cdef int confirm_subscription(Replies* state, Role role, Span kind, Span* input,
     return 0 if unit.counts[<int>REPLIES_OWED] else ENDED
 
 
-cdef int scan_start(CommandTable table, Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil:
+cdef int scan_start(Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil:
     """Decides what a new value is. UNDECIDED means that it is to be scanned as usual."""
     cdef Span kind, rest = input[0]
     cdef Header header, first
-    cdef Role role = table.commands[0 if unit == NULL else unit.note & COMMAND_BITS].role
+    cdef Role role = PLAIN if unit == NULL else <Role>((unit.note & ROLE_BITS) >> ROLE_SHIFT)
     cdef Parsed parsed = read_header(&rest, &header)
     if parsed != COMPLETE:
         return 0 if parsed == PARTIAL else UNPAIRED
@@ -193,10 +207,10 @@ cdef int scan_start(CommandTable table, Replies* state, Requests* requests, Span
     return judge_reply(state, requests, role, &header, unit) or UNDECIDED
 
 
-cdef int follow_replies(CommandTable table, Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil:
+cdef int follow_replies(Replies* state, Requests* requests, Span* input, Unit* unit) noexcept nogil:
     cdef int found
     if state.scanner.values == 0 and state.scanner.blob_bytes == 0:
-        found = scan_start(table, state, requests, input, unit)
+        found = scan_start(state, requests, input, unit)
         if found != UNDECIDED:
             return found
     cdef size_t before = input.size

@@ -3,6 +3,7 @@ from crucible._native.core.vocabulary cimport Reason
 from crucible._native.wire.protocol cimport Unit
 from crucible._native.wire.redis.commands cimport CommandTable
 from crucible._native.wire.redis.resp cimport Scanner
+from crucible._native.wire.redis.settings cimport Settings
 
 
 cdef struct Requests:
@@ -12,6 +13,7 @@ cdef struct Requests:
     bint transaction_writes
     bint transaction_reads
     Reason transaction_skip
+    Settings settings
 
 
 cdef int follow_requests(CommandTable table, Requests* state, Span* input, Unit* unit) noexcept nogil

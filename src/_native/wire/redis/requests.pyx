@@ -2,7 +2,7 @@
 
 Whatever the server might frame differently ends the framing, and is forwarded as it is for the server to judge.
 """
-from crucible._native.core.span cimport literal, skip
+from crucible._native.core.span cimport equal_folded, literal, skip
 from crucible._native.core.vocabulary cimport (
     ACCESS_READ, ACCESS_WRITE, REASON_ADMINISTRATIVE, REASON_EXCLUDED, REASON_NONDETERMINISTIC, REASON_NONE,
     REASON_NOT_APPLIED, REASON_NOT_UNDERSTOOD,
@@ -11,13 +11,16 @@ from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL, Parsed
 from crucible._native.wire.protocol cimport ASIDE, BEGAN, ENDED, TUNNEL, UNPAIRED
 from crucible._native.wire.redis.calls cimport Call, has_quote, has_word, number_at, read_call
 from crucible._native.wire.redis.commands cimport (
-    ADDS_TO_STREAM, BLOCKS, COMMITS, DISCARDS, OPENS_TRANSACTION, PLAIN, POPS_AT_RANDOM, READS_STREAM, RESETS,
-    SELECTS_DATABASE, SETS_PROTOCOL, SETS_REPLY_MODE, STREAMS_FOR_EVER, SUBSCRIBES, Command, add_keys,
+    ADDS_TO_STREAM, BLOCKS, COMMITS, DISCARDS, LOGS_IN, OPENS_TRANSACTION, PLAIN, POPS_AT_RANDOM, READS_STREAM, RESETS,
+    SELECTS_DATABASE, SETS_OPTION, SETS_PROTOCOL, SETS_REPLY_MODE, STREAMS_FOR_EVER, SUBSCRIBES, TRACKS_KEYS, UNWATCHES,
+    WATCHES, Command, Role, add_keys,
 )
 from crucible._native.wire.redis.notes cimport (
-    ARGUMENT, COMMAND_BITS, IS_OPEN, IS_TRANSACTION, IS_UNKNOWN, MAY_BLOCK, REPLIES_OWED,
+    ARGUMENT, ASKS_FOR_SETTING, COMMAND_BITS, IS_OPEN, IS_TRANSACTION, IS_UNKNOWN, MAY_BLOCK, REPLIES_OWED, ROLE_BITS,
+    ROLE_SHIFT,
 )
 from crucible._native.wire.redis.resp cimport scan_value
+from crucible._native.wire.redis.settings cimport ask_for
 
 cdef enum:
     MAX_HELD_BYTES = 8192  # a longer command is classified by its start, and streamed
@@ -43,6 +46,7 @@ cdef int begin(Requests* state, const Command* command, const Call* call, Unit* 
     if command.role == BLOCKS or (command.role == READS_STREAM and has_word(call, 1, literal("block"))):
         unit.note |= MAY_BLOCK
         unit.open_ended = True
+        unit.restartable = unit.skip == REASON_NONE
     if command.role < OPENS_TRANSACTION:
         return BEGAN
     if call.is_quoted or command.role == STREAMS_FOR_EVER:
@@ -65,6 +69,7 @@ cdef int begin(Requests* state, const Command* command, const Call* call, Unit* 
 
 cdef void end_transaction(Requests* state, Unit* unit, bint commits) noexcept nogil:
     state.in_transaction = unit.open_ended = False
+    state.settings.is_watching &= state.transaction_refused
     unit.note &= ~IS_OPEN
     unit.access = ACCESS_WRITE if state.transaction_writes and (commits or state.transaction_refused) else ACCESS_READ
     unit.repeatable = unit.access == ACCESS_READ
@@ -93,11 +98,27 @@ cdef int add_to_transaction(
     if reason != REASON_NONE and (reason != command.skip or reason == REASON_EXCLUDED or writes):
         state.transaction_skip = reason
     if command.role == RESETS and is_bare:
-        unit.note = unit.note & ~COMMAND_BITS | index
+        unit.note = unit.note & ~(COMMAND_BITS | ROLE_BITS) | index | <int>RESETS << ROLE_SHIFT
     if state.transaction_refused or command.role == COMMITS or (is_bare and command.role in (DISCARDS, RESETS)):
         end_transaction(state, unit, command.role == COMMITS)
     # Whether such a change to the session took effect is buried in the reply to EXEC.
     return UNPAIRED if command.role > RESETS else 0
+
+
+cdef void follow_session(Requests* state, Role role, const Call* call, bint is_whole, Unit* unit) noexcept nogil:
+    """Notes what a command asks to change about the session, before it is added to its unit."""
+    if role == WATCHES:
+        state.settings.is_watching = True
+    elif role == UNWATCHES or role == RESETS:
+        state.settings.is_watching &= state.in_transaction or call.word_count > 1
+    elif role not in (TRACKS_KEYS, LOGS_IN, SETS_OPTION, SETS_PROTOCOL):
+        pass
+    elif state.in_transaction or not is_whole or (call.is_quoted and role != LOGS_IN):
+        state.settings.is_lost = True
+    elif role == TRACKS_KEYS:
+        unit.counts[<int>ARGUMENT] = call.known_count < 3 or not equal_folded(call.words[2], literal("off"))
+    elif ask_for(&state.settings, role, call):
+        unit.note |= ASKS_FOR_SETTING
 
 
 cdef int lose_track(Unit* unit, bint is_new) noexcept nogil:
@@ -125,14 +146,17 @@ cdef int follow_requests(CommandTable table, Requests* state, Span* input, Unit*
             return lose_track(unit, not state.in_transaction)
         if index == 0:
             unit.note |= IS_UNKNOWN
+        elif table.commands[index].role >= WATCHES:
+            follow_session(state, table.commands[index].role, &call, parsed == COMPLETE, unit)
         if state.in_transaction:
             found = add_to_transaction(state, index, &table.commands[index], &call, unit)
         else:
-            unit.note |= index
+            unit.note |= index | <int>table.commands[index].role << ROLE_SHIFT
             found = begin(state, &table.commands[index], &call, unit)
         if parsed == COMPLETE:
             skip(input, call.text.size)
             return found if state.in_transaction else found | ENDED
+        unit.restartable = False
     parsed = scan_value(&state.streaming, input)
     if parsed == INVALID:
         return found | lose_track(unit, False)

@@ -2,33 +2,31 @@
 
 import base64
 import re
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from urllib.parse import quote, urlsplit
+
+import trio
 
 from crucible._native.wire.http.credentials import CredentialNames
 from crucible._native.wire.http.framing import HttpWire
 from crucible._native.wire.http.plan import HttpPlan
 from crucible._native.wire.http.reader import HttpReader
-from crucible.adapters.adapter import Comparing, DispatchPlan, Serving
+from crucible.adapters.adapter import Comparing, DispatchPlan, Handover, Serving
+from crucible.adapters.dialling import Dialler
 from crucible.adapters.http.credentials import credential_names
+from crucible.adapters.http.readiness import HttpEndpoint, HttpHandover, health, open_relay
 from crucible.adapters.http.routes import native_routes, parse_route
 from crucible.adapters.urls import EndpointUrl
 from crucible.model.arena import Arena
+from crucible.model.checks import Check, Readiness
 from crucible.model.endpoint import Endpoint
 from crucible.model.errors import require
 from crucible.model.interlay import InterlaySpec
 
 PLAN_VERSION = 1
 CLIENTS_HOST = "client"
-
-
-@dataclass(frozen=True, kw_only=True)
-class HttpEndpoint(Endpoint):
-    authority: str
-    host_header: str | None
-    """None to keep the client's."""
-    prefix: str
-    authorization: str | None = field(repr=False)
 
 
 class HttpAdapter:
@@ -76,8 +74,10 @@ class HttpAdapter:
         return _rewrites(endpoint), PLAN_VERSION
 
     async def serving(self, interlay: InterlaySpec) -> Serving:
-        routes = native_routes(map(parse_route, interlay.routes))
-        return Serving(wire=HttpWire(routes, interlay.uuid.hex), plan=dispatch_plan(interlay.serving, interlay, None))
+        return Serving(wire=_wire(interlay), plan=dispatch_plan(interlay.serving, interlay, None))
+
+    def rerouted(self, interlay: InterlaySpec, serving: Serving) -> Serving:
+        return replace(serving, wire=_wire(interlay))
 
     async def comparing(self, interlay: InterlaySpec, serving: Serving, arena: Arena) -> Comparing:
         self.check_arena(arena)
@@ -90,6 +90,34 @@ class HttpAdapter:
         natives = [plan.native for plan in (serving.plan, *plans)]
         reader = HttpReader(native_routes(routes), natives, arena.compared_headers)
         return Comparing(tuple(plans), reader, (*reader.labels, *(name for route in routes for name in route.names)))
+
+    async def health(self, endpoint: Endpoint) -> list[Check]:
+        return await health(_http(endpoint))
+
+    async def readiness(
+        self, interlay: InterlaySpec, serving: Serving, endpoint: Endpoint, *, has_hook: bool
+    ) -> Readiness:
+        return Readiness(tuple(await health(_http(endpoint), interlay.uuid.hex)), replicates=False)
+
+    async def open_relay(self, interlay: InterlaySpec, serving: Serving, endpoint: Endpoint) -> Check:
+        return open_relay(_http(endpoint))
+
+    @asynccontextmanager
+    async def open_handover(
+        self, interlay: InterlaySpec, endpoint: Endpoint, *, replicates: bool
+    ) -> AsyncIterator[Handover]:
+        dialler = await Dialler.prepare(endpoint)
+        await trio.aclose_forcefully(await dialler.connect())  # It may have gone while the run drained.
+        yield HttpHandover(_http(endpoint), dialler)
+
+
+def _http(endpoint: Endpoint) -> HttpEndpoint:
+    assert isinstance(endpoint, HttpEndpoint)
+    return endpoint
+
+
+def _wire(interlay: InterlaySpec) -> HttpWire:
+    return HttpWire(native_routes(map(parse_route, interlay.routes)), interlay.uuid.hex)
 
 
 def dispatch_plan(endpoint: Endpoint, interlay: InterlaySpec, withheld: CredentialNames | None) -> DispatchPlan:

@@ -1,5 +1,6 @@
 """Builds the native Redis parts, from what the servers say about themselves."""
 
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 import trio
@@ -9,13 +10,15 @@ from crucible._native.wire.redis.commands import CommandTable
 from crucible._native.wire.redis.framing import RedisWire
 from crucible._native.wire.redis.plan import RedisPlan
 from crucible._native.wire.redis.reader import RedisReader
-from crucible.adapters.adapter import Comparing, DispatchPlan, Serving
-from crucible.adapters.redis.probe import Findings, RedisEndpoint, packed, probe
+from crucible.adapters.adapter import Comparing, DispatchPlan, Handover, Serving
+from crucible.adapters.redis.probe import Findings, RedisEndpoint, admits_anyone, packed, probe
+from crucible.adapters.redis.readiness import clustered_mode, examine, is_replica, open_handover, open_relay, readiness
 from crucible.adapters.redis.table import command_table
 from crucible.adapters.urls import EndpointUrl
 from crucible.model.arena import Arena, Contender
+from crucible.model.checks import Check, Readiness
 from crucible.model.endpoint import Endpoint
-from crucible.model.errors import require
+from crucible.model.errors import InvalidArgumentError, require
 from crucible.model.interlay import InterlaySpec
 
 PLAN_VERSION = 1
@@ -25,7 +28,9 @@ PLAN_VERSION = 1
 class RedisServing(Serving):
     table: CommandTable
     command_names: tuple[str, ...]
-    run_id: str | None
+    found: Findings
+    admitted_anyone: bool | None
+    """When it began to serve. A failover may be unable to ask again."""
 
 
 class RedisAdapter:
@@ -64,21 +69,15 @@ class RedisAdapter:
         return "effects", PLAN_VERSION
 
     async def serving(self, interlay: InterlaySpec) -> Serving:
-        endpoint = interlay.serving
-        assert isinstance(endpoint, RedisEndpoint)
+        endpoint = _redis(interlay.serving)
         found = await probe(endpoint, commands=True)
-        _require_standalone(found, f"the serving endpoint {endpoint.url}")
-        commands = command_table(found.commands, interlay.routes)
-        table = CommandTable(commands)
-        consequence = "cluster mode cannot be ruled out" if found.commands else "only common commands are known"
-        return RedisServing(
-            wire=RedisWire(table),
-            plan=DispatchPlan(Plan(), "identity", PLAN_VERSION),
-            warnings=(f"{endpoint.url}: {found.problem}, so {consequence}",) if found.problem else (),
-            table=table,
-            command_names=tuple(command.name for command in commands),
-            run_id=found.info.get("run_id"),
-        )
+        if objection := _clustered(found, f"the serving endpoint {endpoint.url}"):
+            raise InvalidArgumentError(objection)
+        return _serving(interlay, found, await admits_anyone(endpoint) if found.answered else None)
+
+    def rerouted(self, interlay: InterlaySpec, serving: Serving) -> Serving:
+        assert isinstance(serving, RedisServing)
+        return _serving(interlay, serving.found, serving.admitted_anyone)
 
     async def comparing(self, interlay: InterlaySpec, serving: Serving, arena: Arena) -> Comparing:
         assert isinstance(serving, RedisServing)
@@ -94,9 +93,12 @@ class RedisAdapter:
         async with trio.open_nursery() as nursery:
             for endpoint in endpoints:
                 nursery.start_soon(ask, endpoint)
-        servers = {serving.run_id: "the serving endpoint"}
-        for contender in arena.contenders:
-            _require_fit(contender, findings[contender.endpoint.name], servers)
+        servers = {serving.found.info.get("run_id"): "the serving endpoint"}
+        objections = {
+            contender.endpoint.name: objection
+            for contender in arena.contenders
+            if (objection := _objection(contender, findings[contender.endpoint.name], servers))
+        }
         reader = RedisReader(serving.table)
         return Comparing(
             plans=tuple(
@@ -110,25 +112,64 @@ class RedisAdapter:
                 for name, found in sorted(findings.items())
                 if found.problem
             ),
+            objections=objections,
         )
 
+    async def health(self, endpoint: Endpoint) -> list[Check]:
+        checks, _ = await examine(_redis(endpoint))
+        return checks
 
-def _require_standalone(found: Findings, who: str) -> None:
-    mode = found.info.get("redis_mode") or found.info.get("server_mode", "standalone")
-    require(
-        mode == "standalone" and found.info.get("cluster_enabled") != "1",
-        f"{who} is in {'sentinel' if mode == 'sentinel' else 'cluster'} mode, "
-        "whose redirects lead clients to other servers; Crucible needs a standalone server",
+    async def readiness(
+        self, interlay: InterlaySpec, serving: Serving, endpoint: Endpoint, *, has_hook: bool
+    ) -> Readiness:
+        assert isinstance(serving, RedisServing)
+        return await readiness(_redis(interlay.serving), serving.found.info.get("run_id"), _redis(endpoint), has_hook)
+
+    async def open_relay(self, interlay: InterlaySpec, serving: Serving, endpoint: Endpoint) -> Check:
+        assert isinstance(serving, RedisServing)
+        return await open_relay(_redis(interlay.serving), serving.admitted_anyone, _redis(endpoint))
+
+    def open_handover(
+        self, interlay: InterlaySpec, endpoint: Endpoint, *, replicates: bool
+    ) -> AbstractAsyncContextManager[Handover]:
+        return open_handover(_redis(interlay.serving), _redis(endpoint), replicates)
+
+
+def _redis(endpoint: Endpoint) -> RedisEndpoint:
+    assert isinstance(endpoint, RedisEndpoint)
+    return endpoint
+
+
+def _serving(interlay: InterlaySpec, found: Findings, admitted_anyone: bool | None) -> RedisServing:
+    commands = command_table(found.commands, interlay.routes)
+    table = CommandTable(commands)
+    consequence = "cluster mode cannot be ruled out" if found.commands else "only common commands are known"
+    return RedisServing(
+        wire=RedisWire(table),
+        plan=DispatchPlan(Plan(), "identity", PLAN_VERSION),
+        warnings=(f"{interlay.serving.url}: {found.problem}, so {consequence}",) if found.problem else (),
+        table=table,
+        command_names=tuple(command.name for command in commands),
+        found=found,
+        admitted_anyone=admitted_anyone,
     )
 
 
-def _require_fit(contender: Contender, found: Findings, servers: dict[str | None, str]) -> None:
+def _clustered(found: Findings, who: str) -> str | None:
+    if mode := clustered_mode(found.info):
+        return (
+            f"{who} is in {mode} mode, whose redirects lead clients to other servers; "
+            "Crucible needs a standalone server"
+        )
+    return None
+
+
+def _objection(contender: Contender, found: Findings, servers: dict[str | None, str]) -> str | None:
     """`servers` has those seen so far, by run id, which shows one server behind two proxies."""
     who, run_id = f"contender {contender.endpoint.name}", found.info.get("run_id")
-    _require_standalone(found, who)
-    require(run_id is None or run_id not in servers, f"{who} is the same server as {servers.get(run_id)}")
-    require(
-        not (contender.mirror_writes and found.info.get("role") in ("slave", "replica")),
-        f"{who} is a replica, which already gets every write; compare it without --mirror-writes",
-    )
+    if run_id is not None and run_id in servers:
+        return f"{who} is the same server as {servers[run_id]}"
     servers[run_id] = who
+    if contender.mirror_writes and is_replica(found.info):
+        return f"{who} is a replica, which already gets every write; compare it without --mirror-writes"
+    return _clustered(found, who)

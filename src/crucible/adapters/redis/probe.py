@@ -1,16 +1,18 @@
-"""Asks a server about itself, once, before any traffic."""
+"""Asks a server about itself, on connections of Crucible's own."""
 
-import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import hiredis
 import trio
 
-from crucible.model.endpoint import Endpoint, UnixAddress
+from crucible.adapters.dialling import TIMEOUT_S, Dialler, ProbeError
+from crucible.model.endpoint import Endpoint
 
-TIMEOUT_S = 3
 MAX_REPLY_BYTES = 16 << 20
+PROBLEMS = {"login": "it refused the credentials in its URL", "answers": "it does not answer in the Redis protocol"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,68 +27,114 @@ class Findings:
     commands: list[Any] = field(default_factory=list)
     problem: str = ""
     """Why either of the two is empty."""
+    answered: bool = False
 
 
 def packed(*words: str) -> bytes:
     return bytes(hiredis.pack_command(words))  # type: ignore[arg-type]  # Its stub allows only one word.
 
 
+def error_code(reply: object) -> str | None:
+    return str(reply).partition(" ")[0] if isinstance(reply, hiredis.ReplyError) else None
+
+
+def parse_info(reply: object) -> dict[str, str]:
+    """Empty for an error."""
+    lines = reply.splitlines() if isinstance(reply, str) else ()
+    return {name: value for name, _, value in (line.partition(":") for line in lines)}
+
+
+class Conversation:
+    """Connects and logs in when it is first asked something, and again after a failure, which is a ProbeError."""
+
+    def __init__(self, dialler: Dialler, authentication: bytes) -> None:
+        self._dialler = dialler
+        self._authentication = authentication
+        self._stream: trio.abc.Stream | None = None
+
+    async def ask(self, *commands: bytes) -> list[Any]:
+        try:
+            if self._stream is None:
+                self._stream = await self._dialler.connect()
+                if self._authentication and error_code(*await _exchange(self._stream, self._authentication)):
+                    raise ProbeError("login", "refuses the credentials in its URL; correct them")
+            return await _exchange(self._stream, *commands)
+        except BaseException:
+            await self.aclose()  # Its next reply would be taken for another question's.
+            raise
+
+    async def info(self, *section: str) -> dict[str, str]:
+        return parse_info(*await self.ask(packed("INFO", *section)))
+
+    async def aclose(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            with trio.CancelScope(shield=True):
+                await trio.aclose_forcefully(stream)
+
+
+@asynccontextmanager
+async def converse(endpoint: RedisEndpoint, *, anonymously: bool = False) -> AsyncIterator[Conversation]:
+    conversation = Conversation(await Dialler.prepare(endpoint), b"" if anonymously else endpoint.authentication)
+    try:
+        yield conversation
+    finally:
+        await conversation.aclose()
+
+
 async def probe(endpoint: RedisEndpoint, *, commands: bool) -> Findings:
     asked = [packed("INFO"), packed("COMMAND")] if commands else [packed("INFO")]
     try:
         with trio.fail_after(TIMEOUT_S):
-            async with await _connect(endpoint) as stream:
-                if endpoint.authentication and _is_error(*await _ask(stream, [endpoint.authentication])):
-                    return Findings(problem="it refused the credentials in its URL")
-                replies = await _ask(stream, asked)
+            async with converse(endpoint) as conversation:
+                replies = await conversation.ask(*asked)
     except trio.TooSlowError:
         return Findings(problem="it did not answer in time")
-    except (OSError, trio.BrokenResourceError):
-        return Findings(problem="cannot connect to it")
-    except hiredis.ProtocolError:
-        return Findings(problem="it does not speak the Redis protocol")
-    info, table = replies[0], replies[-1]
-    lines = info.splitlines() if isinstance(info, str) else ()
+    except ProbeError as error:
+        return Findings(problem=PROBLEMS.get(error.step, "cannot connect to it"), answered=error.step == "login")
     return Findings(
-        info={name: value for name, _, value in (line.partition(":") for line in lines)},
-        commands=table if isinstance(table, list) else [],
-        problem="the user in its URL, if any, may not run INFO and COMMAND" if any(map(_is_error, replies)) else "",
+        info=parse_info(replies[0]),
+        commands=replies[-1] if isinstance(replies[-1], list) else [],
+        problem="the user in its URL, if any, may not run INFO and COMMAND" if any(map(error_code, replies)) else "",
+        answered=True,
     )
 
 
-def _is_error(reply: object) -> bool:
-    return isinstance(reply, hiredis.ReplyError)
+async def admits_anyone(endpoint: RedisEndpoint, within_s: float = TIMEOUT_S) -> bool | None:
+    """Whether a client that does not log in is served. None when the server does not say."""
+    with trio.move_on_after(within_s):
+        try:
+            async with converse(endpoint, anonymously=True) as conversation:
+                (reply,) = await conversation.ask(packed("PING"))
+        except ProbeError:
+            return None
+        # These errors come only after the server has checked who is asking.
+        if error_code(reply) in (None, "LOADING", "BUSY", "MASTERDOWN", "MISCONF"):
+            return True
+        return False if error_code(reply) in ("NOAUTH", "NOPERM", "DENIED") else None
+    return None
 
 
-async def _connect(endpoint: RedisEndpoint) -> trio.abc.Stream:
-    address, trust = endpoint.address, endpoint.tls
-    if isinstance(address, UnixAddress):
-        stream = await trio.open_unix_socket(address.path)
-    else:
-        stream = await trio.open_tcp_stream(address.host, address.port)
-    if trust is None:
-        return stream
-    context = ssl.create_default_context()
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # The engine's own connections do not ask for it.
-    if trust.ca_file:
-        context.load_verify_locations(trust.ca_file)
-    if not trust.verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return trio.SSLStream(stream, context, server_hostname=trust.name, https_compatible=True)
-
-
-async def _ask(stream: trio.abc.Stream, commands: list[bytes]) -> list[Any]:
-    await stream.send_all(b"".join(commands))
+async def _exchange(stream: trio.abc.Stream, *commands: bytes) -> list[Any]:
     reader = hiredis.Reader(encoding="utf-8", errors="replace")
     replies: list[Any] = []
     received_bytes = 0
-    async for data in stream:
-        received_bytes += len(data)
-        if received_bytes > MAX_REPLY_BYTES:
-            raise hiredis.ProtocolError
-        reader.feed(bytes(data))
-        while len(replies) < len(commands) and (reply := reader.gets()) is not False:
-            replies.append(reply)
-        if len(replies) == len(commands):
-            return replies
-    raise trio.BrokenResourceError
+    try:
+        with trio.fail_after(TIMEOUT_S):
+            await stream.send_all(b"".join(commands))
+            while len(replies) < len(commands):
+                if not (data := await stream.receive_some()):
+                    raise trio.BrokenResourceError
+                received_bytes += len(data)
+                if received_bytes > MAX_REPLY_BYTES:
+                    raise hiredis.ProtocolError
+                reader.feed(bytes(data))
+                while len(replies) < len(commands) and (reply := reader.gets()) is not False:
+                    replies.append(reply)
+    except trio.TooSlowError:
+        raise ProbeError("answers", f"does not answer within {TIMEOUT_S} s; check its load") from None
+    except trio.BrokenResourceError:
+        raise ProbeError("answers", "closes the connection unanswered; check whether it needs TLS") from None
+    except hiredis.ProtocolError:
+        raise ProbeError("answers", "does not speak the Redis protocol; check its port") from None
+    return replies
