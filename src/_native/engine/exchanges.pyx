@@ -211,17 +211,12 @@ cdef void exchanges_answer(
     retire(open)
 
 
-cdef void excuse_waiting(Exchanges* open) noexcept nogil:
-    """A write that is still blocked, or a transaction that is still open, has changed nothing for a mirror to miss."""
-    if only_waits(open):
-        oldest(open).unit.access = ACCESS_READ
-
-
 cdef void exchanges_abandon(Exchanges* open, Inlet inlet, Reason reason) noexcept nogil:
     """No reply will be followed for any of them. A request that is still arriving stays, as if answered."""
     cdef Exchange* exchange = oldest(open)
-    if reason == REASON_CLIENT_GONE or reason == REASON_NOT_APPLIED:
-        excuse_waiting(open)
+    # A write that is still blocked, or a transaction that is still open, has changed nothing for a mirror to miss.
+    if (reason == REASON_CLIENT_GONE or reason == REASON_NOT_APPLIED) and only_waits(open):
+        exchange.unit.access = ACCESS_READ
     while exchange != NULL:
         if exchange.capturing:
             skip(open, inlet, exchange, reason)
@@ -267,10 +262,13 @@ cdef void exchanges_join_run(Exchanges* open, Inlet inlet) noexcept nogil:
 cdef void exchanges_leave_run(Exchanges* open, Inlet inlet) noexcept nogil:
     cdef size_t index
     cdef Exchange* first = oldest(open)
-    excuse_waiting(open)
+    cdef Unit counted
     for index in range(exchange_count(open)):
         if first[index].capturing:
-            inlet.skip(&first[index].unit, REASON_RUN_ENDED)
+            counted = first[index].unit  # A later run must still see it as the write that it may become.
+            if index == 0 and only_waits(open):
+                counted.access = ACCESS_READ
+            inlet.skip(&counted, REASON_RUN_ENDED)
         first[index].capturing = first[index].marks_write = first[index].keeps_company = False
         first[index].marks_waiting = False
         first[index].kept_bytes = 0

@@ -49,6 +49,7 @@ class RunIdentity:
     organization_uuid: UUID = DEFAULT_ORGANIZATION
     started_at: datetime = field(default_factory=partial(datetime.now, UTC))
     fingerprint_key: bytes = field(default_factory=partial(secrets.token_bytes, KEY_BYTES), repr=False)
+    earlier_starts: int = 0
 
 
 class Run:
@@ -295,4 +296,5 @@ def _record(interlay: Interlay, arena: Arena, comparing: Comparing, identity: Ru
         declared_names=(*comparing.declared_names, *map(canonical_path, arena.rules.paths), *pinned),
         pin_learned_names=arena.pin_learned_names,
         fingerprint_key=identity.fingerprint_key,
+        earlier_starts=identity.earlier_starts,
     )

@@ -67,7 +67,7 @@ DIFFERENT = [
 
 
 def scripted(command_table, replies):
-    """Answers INFO and COMMAND, and anything else with the next of `replies`."""
+    """Answers INFO, PING and COMMAND, and anything else with the next of `replies`."""
     left = iter(replies)
 
     def script(peer):
