@@ -1,0 +1,1 @@
+"""The control store: resources, the audit log and undelivered webhooks, in SQL."""

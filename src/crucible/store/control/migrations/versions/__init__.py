@@ -1,0 +1,1 @@
+"""One file for each change to the schema. A released one is never edited."""
