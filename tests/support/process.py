@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -46,11 +46,15 @@ def open_descriptors(pid: int | str = "self") -> int:
 class Crucible:
     """A server command, ready for clients at `address`. Leaving its context stops it, if the test has not."""
 
-    def __init__(self, directory: Path, *arguments: object) -> None:
+    def __init__(self, directory: Path, *arguments: object, command: Sequence[object] = (COMMAND,)) -> None:
         self._stdout, self._stderr = directory / "stdout", directory / "stderr"
         with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
             self.process = subprocess.Popen(
-                [COMMAND, *map(str, arguments)], cwd=directory, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
+                [*map(str, (*command, *arguments))],
+                cwd=directory,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
             )
         self._is_over = False
         with ExitStack() as on_failure:

@@ -1,4 +1,4 @@
-"""The commands, which turn flags into model objects. What is slow to import is imported only by those that need it."""
+"""The commands that run a server. What is slow to import is imported only once the flags have been found sound."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,12 +8,23 @@ import typer
 from crucible.adapters.registry import parse_endpoint
 from crucible.adapters.urls import listen_address
 from crucible.cli import options as flag
-from crucible.cli import values
-from crucible.cli.options import DEFAULT_DATA_DIR, Texts
-from crucible.model.arena import SERVING_NAME, Arena, Contender, Limits, NoiseRules
+from crucible.cli.flag_groups import Given, with_flag_groups
+from crucible.cli.messages import (
+    ArenaSettings,
+    ForwardingSettings,
+    InterlaySettings,
+    arena_message,
+    existing_file,
+    interlay_message,
+)
+from crucible.cli.options import DEFAULT_DATA_DIR
+from crucible.model.arena import SERVING_NAME, Arena, Contender
+from crucible.model.declaration import Declaration
 from crucible.model.errors import blaming, require
-from crucible.model.interlay import Certificate, Handling, InterlaySpec, Route, Timeouts
-from crucible.model.run import Semantics
+from crucible.model.interlay import Certificate
+from crucible.model.settings import ApiSettings, Storage
+from crucible.v1 import arena_pb2
+from crucible.v1.endpoint_pb2 import Endpoint
 
 if TYPE_CHECKING:
     from crucible.v1.summary_pb2 import Summary
@@ -24,189 +35,154 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-RUN_HELP = "A run's id, the start of one, or 'latest'. Not needed when only one fits."
+API = "API"
+ANY_PORT = "0"
+SERVE_GRPC = "127.0.0.1:7420"
+SERVE_HTTP = "127.0.0.1:7421"
+
+Grpc = Annotated[str, flag.option("--grpc", "ADDR", API, "Where the gRPC API listens. 0 picks a port on loopback.")]
+Http = Annotated[str, flag.option("--http", "ADDR", API, "Where the metrics are served.")]
 
 
 @app.command()
 def demo(as_json: flag.Json = False) -> None:
-    """Watch Crucible find a bug in a small service of its own."""
+    """Watch Crucible find a bug in one rewrite of a small service, and promote the other under load."""
     from crucible.cli.demo.scenario import run_demo
+    from crucible.cli.serving import say
 
-    show(run_demo(), as_json)
+    summary, ending = run_demo()
+    show(summary, as_json)
+    if ending:
+        say(ending)
 
 
 @app.command()
+@with_flag_groups
 def compare(
     listen: flag.Listen,
     serving: flag.Serving,
     contenders: flag.Contenders,
+    arena_settings: ArenaSettings,
+    interlay_settings: InterlaySettings,
     duration: flag.Duration = None,
     as_json: flag.Json = False,
-    sample: flag.Sample = Arena.sample_ratio,
-    mirror_writes: flag.MirrorWrites = None,
-    forward_credentials: flag.ForwardCredentials = None,
-    credentials: flag.Credentials = None,
-    not_credentials: flag.NotCredentials = None,
-    reads: flag.Reads = None,
-    writes: flag.Writes = None,
-    excludes: flag.Excludes = None,
-    ignores: flag.Ignores = None,
-    unordered: flag.Unordered = None,
-    tolerances: flag.Tolerances = None,
-    compare_headers: flag.CompareHeaders = None,
-    outcome_only: flag.OutcomeOnly = False,
-    reread_after: flag.RereadAfter = Limits.reread_after_s,
-    data_dir: flag.DataDir = DEFAULT_DATA_DIR,
-    routes: flag.Routes = None,
-    pins: flag.Pins = None,
-    pin_names: flag.PinNames = False,
-    retention_days: flag.RetentionDays = Arena.retention_days,
-    disk_budget: flag.DiskBudget = None,
-    timeout: flag.Timeout = Limits.timeout_s,
-    concurrency: flag.Concurrency = Limits.concurrency,
-    queue: flag.Queue = Limits.queue_requests,
-    capture_limit: flag.CaptureLimit = None,
-    threads: flag.Threads = InterlaySpec.threads,
-    tls_cert: flag.TlsCert = None,
-    tls_key: flag.TlsKey = None,
     ca_file: flag.CaFile = None,
-    max_connections: flag.MaxConnections = InterlaySpec.max_connections,
-    connect_timeout: flag.ConnectTimeout = Timeouts.connect_s,
-    client_timeout: flag.ClientTimeout = Timeouts.client_s,
-    reply_timeout: flag.ReplyTimeout = Timeouts.reply_s,
-    idle_timeout: flag.IdleTimeout = Timeouts.idle_s,
+    data_dir: flag.DataDir = DEFAULT_DATA_DIR,
+    disk_budget: flag.DiskBudget = None,
+    grpc: Grpc = ANY_PORT,
+    http: Http = ANY_PORT,
 ) -> None:
     """Serve from one endpoint, copy its requests to contenders, and report how they compare."""
-    handled = {Handling.NAME_ONLY: routes, Handling.READ: reads, Handling.WRITE: writes, Handling.EXCLUDE: excludes}
-    timeouts = Timeouts(connect_timeout, client_timeout, reply_timeout, idle_timeout)
-    declared = tuple(Route(pattern, handling) for handling, patterns in handled.items() for pattern in patterns or ())
-    spec = interlay_spec(listen, serving, threads, tls_cert, tls_key, ca_file, max_connections, timeouts, declared)
-    with blaming("--tolerance"):
-        rules = NoiseRules(tuple(ignores or ()), tuple(unordered or ()), tuple(map(values.tolerance, tolerances or ())))
-    arena = Arena(
-        contenders=parse_contenders(contenders, mirror_writes, forward_credentials, ca_file),
-        sample_ratio=sample,
-        semantics=Semantics.OUTCOME_ONLY if outcome_only else Semantics.CANONICAL,
-        rules=rules,
-        compared_headers=tuple(compare_headers or ()),
-        credential_names=tuple(credentials or ()),
-        harmless_names=tuple(not_credentials or ()),
-        pinned_names=tuple(pins or ()),
-        pin_learned_names=pin_names,
-        limits=Limits(
-            capture_bytes=Limits.capture_bytes if capture_limit is None else capture_limit,
-            concurrency=concurrency,
-            queue_requests=queue,
-            timeout_s=timeout,
-            reread_after_s=reread_after,
-        ),
-        retention_days=retention_days,
-    )
+    declaration = declared(listen, serving, interlay_settings, ca_file, contenders, arena_settings)
+    storage, api = Storage(data_dir, disk_budget_bytes=disk_budget), api_settings(grpc, http)
     import trio
 
     from crucible.cli import comparing
     from crucible.cli.serving import wait_for_stop
-    from crucible.store.parquet import DEFAULT_DISK_BUDGET_BYTES, ParquetStore
 
-    store = ParquetStore(data_dir, DEFAULT_DISK_BUDGET_BYTES if disk_budget is None else disk_budget)
-    show(trio.run(comparing.compare, spec, arena, store, lambda _, signals: wait_for_stop(signals, duration)), as_json)
+    summary = trio.run(
+        comparing.compare, storage, api, declaration, lambda _, signals: wait_for_stop(signals, duration)
+    )
+    if summary:
+        show(summary, as_json)
 
 
 @app.command()
+@with_flag_groups
 def proxy(
     listen: flag.Listen,
     serving: flag.Serving,
+    interlay_settings: ForwardingSettings,
     duration: flag.Duration = None,
-    data_dir: Annotated[Path | None, flag.option("--data-dir", "DIR", None, "Left untouched: there is no run.")] = None,
-    threads: flag.Threads = InterlaySpec.threads,
-    tls_cert: flag.TlsCert = None,
-    tls_key: flag.TlsKey = None,
     ca_file: flag.CaFile = None,
-    max_connections: flag.MaxConnections = InterlaySpec.max_connections,
-    connect_timeout: flag.ConnectTimeout = Timeouts.connect_s,
-    client_timeout: flag.ClientTimeout = Timeouts.client_s,
-    reply_timeout: flag.ReplyTimeout = Timeouts.reply_s,
-    idle_timeout: flag.IdleTimeout = Timeouts.idle_s,
+    data_dir: flag.DataDir = DEFAULT_DATA_DIR,
+    grpc: Grpc = ANY_PORT,
+    http: Http = ANY_PORT,
 ) -> None:
-    """Forward traffic and compare nothing."""
-    timeouts = Timeouts(connect_timeout, client_timeout, reply_timeout, idle_timeout)
-    spec = interlay_spec(listen, serving, threads, tls_cert, tls_key, ca_file, max_connections, timeouts, ())
+    """Forward traffic, and compare nothing until a run is started through the API."""
+    declaration, api = declared(listen, serving, interlay_settings, ca_file), api_settings(grpc, http)
     import trio
 
-    from crucible.cli.serving import proxy
+    from crucible.cli import serving as server
 
-    trio.run(proxy, spec, duration)
-
-
-@app.command()
-def summary(
-    run: Annotated[str | None, typer.Argument(help=RUN_HELP)] = None,
-    data_dir: flag.DataDir = DEFAULT_DATA_DIR,
-    as_json: flag.Json = False,
-) -> None:
-    """Report on a stored run, finished or not."""
-    from crucible.service.evidence import stored_summary
-
-    show(stored_summary(data_dir, run), as_json)
+    trio.run(server.serve, Storage(data_dir), api, declaration, True, duration)
 
 
 @app.command()
-def pin(
-    names: Annotated[list[str], typer.Argument(help="Such as 'GET /orders/{id}' or '$.total'.")],
-    run: Annotated[str | None, flag.option("--run", "RUN", None, RUN_HELP)] = None,
-    data_dir: flag.DataDir = DEFAULT_DATA_DIR,
+def serve(
+    config_file: Annotated[Path | None, flag.option("--config", "FILE", None, "A TOML file of what to serve.")] = None,
+    data_dir: Annotated[
+        Path | None, flag.option("--data-dir", "DIR", None, f"Where everything is kept. {DEFAULT_DATA_DIR} by default.")
+    ] = None,
+    grpc: Annotated[str | None, flag.option("--grpc", "ADDR", API, f"The gRPC API. {SERVE_GRPC} by default.")] = None,
+    http: Annotated[str | None, flag.option("--http", "ADDR", API, f"The metrics. {SERVE_HTTP} by default.")] = None,
+    tls_cert: Annotated[Path | None, flag.option("--tls-cert", "FILE", API, "Serve both with this PEM chain.")] = None,
+    tls_key: Annotated[Path | None, flag.option("--tls-key", "FILE", API, "Its key, if it is in another file.")] = None,
+    control_store: Annotated[
+        str | None, flag.option("--control-store", "URL", flag.EVIDENCE, "sqlite:///PATH, if not the data directory.")
+    ] = None,
+    evidence_store: Annotated[
+        str | None, flag.option("--evidence-store", "URL", flag.EVIDENCE, "file:///DIR, if not the data directory.")
+    ] = None,
+    disk_budget: flag.DiskBudget = None,
 ) -> None:
-    """Store the names of operations and paths, which a stored run otherwise knows only by fingerprint."""
-    from crucible.cli.serving import say
-    from crucible.service.evidence import pin_names
+    """Serve the API, with every interlay and run that the data directory or the config file has."""
+    from crucible.cli.config import Config, load_config
 
-    unseen = pin_names(data_dir, run, names)
-    for name in names:
-        say(f"pinned {name!r}" + (", which this run has not seen" if name in unseen else ""))
+    config = load_config(config_file) if config_file else Config()
+    require(tls_cert or not tls_key, "--tls-key needs --tls-cert")
+    chain, key = (tls_cert, tls_key) if tls_cert else (config.tls_cert, config.tls_key)
+    certificate = Certificate(existing_file(chain), existing_file(key or chain)) if chain else None
+    api = api_settings(grpc or config.grpc or SERVE_GRPC, http or config.http or SERVE_HTTP, certificate)
+    storage = Storage(
+        data_dir or config.data_dir or DEFAULT_DATA_DIR,
+        control_store or config.control_store,
+        evidence_store or config.evidence_store,
+        config.disk_budget_bytes if disk_budget is None else disk_budget,
+    )
+    import trio
+
+    from crucible.cli import serving as server
+
+    trio.run(server.serve, storage, api, config.declaration, False, None)
 
 
-def interlay_spec(
+def api_settings(grpc: str, http: str, certificate: Certificate | None = None) -> ApiSettings:
+    with blaming("--grpc"):
+        grpc_address = listen_address(grpc)
+    with blaming("--http"):
+        return ApiSettings(grpc_address, listen_address(http), certificate)
+
+
+def declared(
     listen: str,
     serving: str,
-    threads: int,
-    tls_cert: Path | None,
-    tls_key: Path | None,
-    ca_file: Path | None,
-    max_connections: int,
-    timeouts: Timeouts,
-    routes: tuple[Route, ...],
-) -> InterlaySpec:
-    require(tls_cert or not tls_key, "--tls-key needs --tls-cert")
-    for name, file in (("--tls-cert", tls_cert), ("--tls-key", tls_key), ("--ca-file", ca_file)):
-        require(file is None or file.exists(), f"{name}: {file} does not exist")
+    interlay_settings: Given,
+    ca_file: Path | None = None,
+    contenders: list[str] | None = None,
+    arena_settings: Given | None = None,
+) -> Declaration:
+    with blaming("--ca-file"):
+        trusted = str(existing_file(ca_file)) if ca_file else ""
+    interlay = interlay_message(interlay_settings)
     with blaming("--listen"):
-        address = listen_address(listen)
+        interlay.listen, interlay.serving_endpoint_uuid = str(listen_address(listen)), SERVING_NAME
     with blaming("--serving"):
-        endpoint = parse_endpoint(SERVING_NAME, serving, serves=True, ca_file=ca_file)
-    return InterlaySpec(
-        listen=address,
-        serving=endpoint,
-        certificate=Certificate(tls_cert, tls_key or tls_cert) if tls_cert else None,
-        routes=routes,
-        threads=threads,
-        max_connections=max_connections,
-        timeouts=timeouts,
-    )
-
-
-def parse_contenders(texts: list[str], mirrored: Texts, trusted: Texts, ca_file: Path | None) -> tuple[Contender, ...]:
-    contenders = []
-    for text in texts:
+        parse_endpoint(SERVING_NAME, serving, serves=True)
+    endpoints, parsed = [Endpoint(name=SERVING_NAME, url=serving, ca_file=trusted)], []
+    for text in contenders or ():
         name, equals, url = text.partition("=")
         require(equals and ":" not in name, "--contender takes NAME=URL, such as rewrite=http://127.0.0.1:9001")
         with blaming(f"--contender {name}"):
-            endpoint = parse_endpoint(name, url, ca_file=ca_file)
-        contenders.append(Contender(endpoint, name in (mirrored or ()), name in (trusted or ())))
-    names = [contender.endpoint.name for contender in contenders]
-    for option, chosen in (("--mirror-writes", mirrored), ("--forward-credentials", trusted)):
-        for name in chosen or ():
-            require(name in names, f"{option}: no contender is named {name!r}; there are {', '.join(names)}")
-    return tuple(contenders)
+            endpoint = parse_endpoint(name, url)
+        parsed.append(Contender(endpoint))
+        endpoints.append(Endpoint(name=name, url=url, ca_file=trusted))
+    if not parsed:
+        return Declaration(endpoints=tuple(endpoints), interlays=(interlay,))
+    Arena(contenders=tuple(parsed))  # Refuses two of one name, which could not be told apart from here on.
+    listed = [arena_pb2.Contender(endpoint_uuid=each.name, name=each.name) for each in endpoints[1:]]
+    arena = arena_message(arena_settings or {}, listed)
+    return Declaration(endpoints=tuple(endpoints), interlays=(interlay,), arenas=(arena,))
 
 
 def show(summary: "Summary", as_json: bool) -> None:

@@ -5,14 +5,14 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import trio
 
-from crucible.model.interlay import InterlaySpec
-from crucible.runtime.interlay import Interlay, open_interlay
-from crucible.runtime.locator import Locator
+from crucible.api.server import Server, open_server
+from crucible.model.declaration import Declaration
+from crucible.model.settings import ApiSettings, Storage
 
 Signals = AsyncIterator[int]
 
@@ -34,15 +34,30 @@ def as_a_server() -> Iterator[Signals]:
         yield signals
 
 
-def announce(interlay: Interlay, contenders: Sequence[Locator] = (), warnings: Sequence[str] = ()) -> None:
-    for warning in (*interlay.serving.warnings, *warnings):
+def announce(server: Server, *, from_flags: bool) -> None:
+    """The last line says `listening on`, once everything is ready."""
+    node, lines = server.plane.node, []
+    warnings = list(server.warnings)
+    for uuid, interlay in node.interlays.items():
+        run = next((run for run in node.runs.values() if str(run.record.interlay_uuid) == uuid), None)
+        contenders = run.locators if run else ()
+        warnings += (*interlay.serving.warnings, *(run.warnings if run else ()))
+        warnings += [
+            f"the host of {locator.endpoint.url} does not resolve; it will be looked up again"
+            for locator in (interlay.locator, *contenders)
+            if not locator.addresses
+        ]
+        names = ", ".join(locator.endpoint.name for locator in contenders)
+        lines.append(
+            f"{interlay.address}, serving from {interlay.spec.serving.url}{names and f', comparing with {names}'}"
+        )
+    for warning in warnings:
         say(f"warning: {warning}")
-    for locator in (interlay.locator, *contenders):
-        if not locator.addresses:
-            say(f"warning: the host of {locator.endpoint.url} does not resolve; it will be looked up again")
-    names = ", ".join(locator.endpoint.name for locator in contenders)
-    comparing = f", comparing with {names}" if names else ""
-    say(f"listening on {interlay.address}, serving from {interlay.spec.serving.url}{comparing}")
+    api = f"{server.address.grpc}, the gRPC API, with metrics at {server.address.http}/metrics"
+    *earlier, last = [api, *lines] if from_flags else [*lines, api]
+    for line in earlier:
+        say(f"open on {line}")
+    say(f"listening on {last}")
 
 
 async def wait_for_stop(signals: Signals, duration_s: float | None) -> None:
@@ -72,10 +87,12 @@ async def drain(signals: Signals, *steps: Callable[[], Awaitable[None]]) -> None
         nursery.cancel_scope.cancel()
 
 
-async def proxy(spec: InterlaySpec, duration_s: float | None) -> None:
+async def serve(
+    storage: Storage, api: ApiSettings, declaration: Declaration, from_flags: bool, duration_s: float | None
+) -> None:
+    """Active runs stay active, and go on at the next start."""
     with as_a_server() as signals:
-        async with open_interlay(spec) as interlay:
-            interlay.start()
-            announce(interlay)
+        async with open_server(storage, api, declaration, from_flags=from_flags) as server:
+            announce(server, from_flags=from_flags)
             await wait_for_stop(signals, duration_s)
-            await drain(signals, interlay.drain)
+            await drain(signals, server.drain)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from crucible.model.arena import Tolerance
 from crucible.model.errors import InvalidArgumentError, require
+from crucible.model.interlay import MAX_DURATION_S
 
 NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-MAX_DURATION_S = 3650 * 86400
 MAX_SECRET_CHARACTERS = 4096
 BYTES = {"": 1} | {
     f"{prefix}{infix}": base ** (power + 1)

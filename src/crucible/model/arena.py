@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 from crucible._native.core.vocabulary import MAX_CONTENDERS
 from crucible.model.endpoint import Endpoint
 from crucible.model.errors import require
+from crucible.model.interlay import MAX_DURATION_S, require_timeouts
 from crucible.model.run import Semantics
 
 MIB = 1 << 20
@@ -74,7 +75,8 @@ class Limits:
             0 < self.concurrency <= MAX_CONCURRENCY, f"concurrency is 1 to {MAX_CONCURRENCY}, not {self.concurrency}"
         )
         require(0 < self.queue_requests <= MAX_QUEUE, f"a queue holds 1 to {MAX_QUEUE:,} requests")
-        require(self.timeout_s > 0 and self.queue_age_s > 0, "a timeout must be above 0")
+        require_timeouts(self.timeout_s, self.queue_age_s)
+        require(0 <= self.reread_after_s <= MAX_DURATION_S, "the wait before a second read is 0 to ten years")
 
 
 @dataclass(frozen=True, kw_only=True)

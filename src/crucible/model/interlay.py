@@ -9,9 +9,14 @@ from uuid import UUID, uuid4
 from crucible.model.endpoint import Address, Endpoint
 from crucible.model.errors import require
 
+MAX_DURATION_S = 3650 * 86400
 MAX_THREADS = 64
 MAX_ROUTES = 1000
 MAX_NETWORKS = 256
+
+
+def require_timeouts(*timeouts_s: float) -> None:
+    require(all(0 < each <= MAX_DURATION_S for each in timeouts_s), "a timeout must be above 0, and at most ten years")
 
 
 class Handling(Enum):
@@ -45,7 +50,7 @@ class Timeouts:
     """Longer than load balancers keep their own idle connections, so that they close first."""
 
     def __post_init__(self) -> None:
-        require(min(self.connect_s, self.client_s, self.reply_s, self.idle_s) > 0, "a timeout must be above 0")
+        require_timeouts(self.connect_s, self.client_s, self.reply_s, self.idle_s)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,64 +1,105 @@
-"""Reading and naming a run's stored evidence, from any process."""
+"""Reading a run's evidence, once or as it grows."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from pathlib import Path
+from collections.abc import Iterator
+from time import monotonic
+from uuid import UUID
 
-from crucible.model.errors import CrucibleError, InvalidArgumentError
-from crucible.model.evidence import RunState, RunStatus, by_fingerprint
-from crucible.model.names import spelled_as_reported
-from crucible.model.run import RunRecord
-from crucible.model.summary import summarize
-from crucible.store.parquet import ParquetStore
-from crucible.v1.summary_pb2 import Summary
+from crucible.model.errors import require
+from crucible.model.states import ACTIVE_RUN_STATES
+from crucible.service import audit
+from crucible.service.plane import Call, Plane
+from crucible.service.reader import RunReader
+from crucible.service.runs import find_run, shown, steered_run
+from crucible.v1 import evidence_pb2 as pb
+from crucible.v1.comparison_pb2 import Comparison
+from crucible.v1.run_pb2 import Run, WatchRunRequest, WatchRunResponse
+from crucible.v1.summary_pb2 import RUN_STATE_INTERRUPTED, Summary
 
-LATEST = "latest"
-MAX_CHOICES_SHOWN = 5
-
-
-def stored_summary(data_dir: Path, run: str | None) -> Summary:
-    """`run` is a uuid, a unique prefix of one, `latest`, or None for the only run or else the only live one."""
-    store, record = _open_run(data_dir, run)
-    return summarize(store.read(record.run_uuid), datetime.now(UTC))
+MIN_WATCH_INTERVAL_S = 0.1
+MAX_WATCH_INTERVAL_S = 3600
+STATE_POLL_S = 0.2
 
 
-def pin_names(data_dir: Path, run: str | None, names: Sequence[str]) -> list[str]:
-    """Stores the operator's names for operations and paths. Returns those that match no evidence so far."""
-    store, record = _open_run(data_dir, run)
-    spelled = {name: spelled_as_reported(name) for name in names}
-    pinned = by_fingerprint(record, spelled.values())
-    store.pin(record.run_uuid, pinned)
-    totals = store.read(record.run_uuid).totals
-    seen = {pinned.get(code) for column in ("operation", "path") for code in totals[column].unique().to_pylist()}
-    return [name for name, spelling in spelled.items() if spelling not in seen]
+def reader_of(plane: Plane, run: Run) -> RunReader:
+    node, uuid = plane.live, UUID(run.uuid)
+    if node and (live := node.call(node.snapshot, run.uuid)):
+        return RunReader(plane.evidence, uuid, live)
+    if node and (last := node.ended.get(run.uuid)):
+        return RunReader(plane.evidence, uuid, None if last.is_stored else last, last.names)
+    if node and run.state in ACTIVE_RUN_STATES:
+        plane.stations.require_not_elsewhere(run.interlay_uuid)
+    return RunReader(plane.evidence, uuid, None)
 
 
-def _open_run(data_dir: Path, wanted: str | None) -> tuple[ParquetStore, RunRecord]:
-    store = ParquetStore(data_dir, create=False)
-    runs = store.runs()
-    if not runs:
-        raise CrucibleError(f"there are no runs in {data_dir}")
-    return store, _choose(runs, wanted).run
+def _run(call: Call, reference: str) -> Run:
+    with call.reading() as transaction:
+        return shown(call.plane, transaction, find_run(transaction, reference).message)
 
 
-def _choose(runs: list[RunStatus], wanted: str | None) -> RunStatus:
-    if wanted == LATEST:
-        return runs[-1]
-    if wanted is None:
-        fits = runs if len(runs) == 1 else [status for status in runs if status.state is RunState.RUNNING]
-        problem = "there are several runs"
-    else:
-        fits = [status for status in runs if str(status.run.run_uuid).startswith(wanted.lower())]
-        problem = f"{'several runs begin' if fits else 'no run begins'} with {wanted!r}"
-    if len(fits) == 1:
-        return fits[0]
-    raise InvalidArgumentError(f"{problem}; name `{LATEST}` or one of {_choices(fits or runs)}")
+def _reader(call: Call, reference: str) -> RunReader:
+    return reader_of(call.plane, _run(call, reference))
 
 
-def _choices(runs: list[RunStatus]) -> str:
-    shown = [
-        f"{status.run.run_uuid} ({status.state}, started {status.run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC)"
-        for status in reversed(runs[-MAX_CHOICES_SHOWN:])
-    ]
-    older = len(runs) - len(shown)
-    return ", ".join(shown) + (f" and {older} older" if older else "")
+def summary_of(plane: Plane, run: Run) -> Summary:
+    summary = reader_of(plane, run).summary()
+    summary.run.state = run.state
+    return summary
+
+
+def get_summary(call: Call, request: pb.GetSummaryRequest) -> Summary:
+    return summary_of(call.plane, _run(call, request.run_uuid))
+
+
+def get_timeseries(call: Call, request: pb.GetTimeseriesRequest) -> pb.Timeseries:
+    return _reader(call, request.run_uuid).timeseries(request)
+
+
+def list_comparisons(call: Call, request: pb.ListComparisonsRequest) -> pb.ListComparisonsResponse:
+    return _reader(call, request.run_uuid).comparisons(request)
+
+
+def get_comparison(call: Call, request: pb.GetComparisonRequest) -> Comparison:
+    return _reader(call, request.run_uuid).comparison(request)
+
+
+def list_gaps(call: Call, request: pb.ListGapsRequest) -> pb.ListGapsResponse:
+    return _reader(call, request.run_uuid).gaps(request)
+
+
+def list_operations(call: Call, request: pb.ListOperationsRequest) -> pb.ListOperationsResponse:
+    return _reader(call, request.run_uuid).operations(request)
+
+
+def export_evidence(call: Call, request: pb.ExportEvidenceRequest) -> Iterator[pb.ExportEvidenceResponse]:
+    return _reader(call, request.run_uuid).export(request)
+
+
+def export_histograms(call: Call, request: pb.ExportHistogramsRequest) -> Iterator[pb.ExportHistogramsResponse]:
+    return _reader(call, request.run_uuid).histograms(request)
+
+
+def pin_names(call: Call, request: pb.PinNamesRequest) -> pb.PinNamesResponse:
+    with call.reading() as transaction:
+        run = steered_run(call, transaction, request.run_uuid).message
+    response = reader_of(call.plane, run).pin(request)
+    with call.writing() as transaction:
+        audit.record(transaction, call.caller, "run.names_pinned", run, count=len(request.names))
+    return response
+
+
+def watch_run(call: Call, request: WatchRunRequest) -> Iterator[WatchRunResponse]:
+    interval_s, plane = request.interval_s or 1, call.plane
+    require(
+        MIN_WATCH_INTERVAL_S <= interval_s <= MAX_WATCH_INTERVAL_S,
+        f"interval_s is {MIN_WATCH_INTERVAL_S} to {MAX_WATCH_INTERVAL_S}",
+    )
+    run, sent_state, due_at = _run(call, request.run_uuid), None, 0.0
+    while True:
+        is_open = run.state in (*ACTIVE_RUN_STATES, RUN_STATE_INTERRUPTED)
+        is_over = not plane.live or not (is_open or run.uuid in plane.live.runs)
+        if is_over or run.state != sent_state or monotonic() >= due_at:
+            sent_state, due_at = run.state, monotonic() + interval_s
+            yield WatchRunResponse(run=run, summary=summary_of(plane, run))
+        if is_over or call.gone.wait(min(STATE_POLL_S, max(due_at - monotonic(), 0))):
+            return
+        run = _run(call, run.uuid)

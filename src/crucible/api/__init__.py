@@ -1,0 +1,1 @@
+"""Transports. No rule lives here."""

@@ -1,0 +1,166 @@
+"""The interlays and runs that live in this process. They belong to the trio thread, which others enter by `call`."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+import trio
+
+from crucible.model.arena import Arena
+from crucible.model.endpoint import Endpoint
+from crucible.model.errors import AbortedError, UnavailableError, first_leaf
+from crucible.model.interlay import InterlaySpec
+from crucible.runtime.addresses import resolve
+from crucible.runtime.interlay import DRAIN_TIMEOUT_S, Interlay, open_interlay
+from crucible.runtime.metrics import Metrics
+from crucible.runtime.pump import Snapshot
+from crucible.runtime.run import Run, RunIdentity, open_run
+from crucible.runtime.upkeep import maintain_forever
+from crucible.store.protocol import EvidenceStore
+
+MAX_ENDED_RUNS = 16
+
+P = ParamSpec("P")
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Node:
+    def __init__(self, nursery: trio.Nursery, store: EvidenceStore) -> None:
+        self.interlays: dict[str, Interlay] = {}
+        self.runs: dict[str, Run] = {}
+        self.ended: dict[str, Snapshot] = {}
+        """The last view of the latest runs to end, whose learned names are nowhere else."""
+        self.metrics = Metrics()
+        self._nursery = nursery
+        self._store = store
+        self._token = trio.lowlevel.current_trio_token()
+        self._closers: dict[str, Callable[[], Awaitable[None]]] = {}
+        self._interruptible: dict[str, trio.CancelScope] = {}
+
+    def call(self, function: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        """From any other thread."""
+        try:
+            return trio.from_thread.run(partial(function, *args, **kwargs), trio_token=self._token)
+        except (trio.RunFinishedError, trio.Cancelled):
+            raise UnavailableError("the server is stopping", "SERVER_STOPPING") from None
+        except ExceptionGroup as group:
+            raise first_leaf(group) from None
+
+    async def open_interlay(self, spec: InterlaySpec) -> Interlay:
+        """It takes no client until `accept_clients`."""
+        interlay = self.interlays[str(spec.uuid)] = await self._host(str(spec.uuid), open_interlay(spec))
+        return interlay
+
+    async def accept_clients(self, interlay_uuid: str) -> None:
+        self.interlays[interlay_uuid].start()
+
+    async def close_interlay(self, uuid: str, *, drain: bool) -> None:
+        if interlay := self.interlays.pop(uuid, None):
+            if drain:
+                await interlay.drain()
+            await self._close(uuid)
+            self.metrics.forget(uuid)
+
+    async def open_run(
+        self, interlay_uuid: str, arena: Arena, identity: RunIdentity, *, paused: bool = False, resuming: bool = False
+    ) -> Run:
+        names = tuple(contender.endpoint.name for contender in arena.contenders)
+        observe = self.metrics.observer(str(identity.organization_uuid), interlay_uuid, names)
+        interlay, uuid = self.interlays[interlay_uuid], str(identity.run_uuid)
+        opening = open_run(interlay, arena, self._store, identity, paused=paused, observe=observe, resuming=resuming)
+        run = self.runs[uuid] = await self._host(uuid, opening)
+        return run
+
+    async def set_paused(self, run_uuid: str, paused: bool) -> None:
+        if run := self.runs.get(run_uuid):
+            (run.pause if paused else run.resume)()
+
+    async def close_run(self, uuid: str, drain_s: float = DRAIN_TIMEOUT_S) -> None:
+        if run := self.runs.get(uuid):
+            with trio.move_on_after(drain_s) as self._interruptible[str(run.record.interlay_uuid)]:
+                await run.drain()
+            await self._close(uuid)
+            self.ended[uuid] = run.pump.snapshot()
+            self.runs.pop(uuid, None)
+            if len(self.ended) > MAX_ENDED_RUNS:
+                del self.ended[next(iter(self.ended))]
+
+    async def snapshot(self, run_uuid: str) -> Snapshot | None:
+        if run := self.runs.get(run_uuid):
+            run.pump.poll()
+            return run.pump.snapshot()
+        return None
+
+    async def is_an_interlay(self, endpoint: Endpoint) -> bool:
+        addresses = await resolve(endpoint.address)
+        return any(interlay.is_at(addresses) for interlay in self.interlays.values())
+
+    async def interruptibly(self, interlay_uuid: str, work: Callable[[], Awaitable[T]]) -> T:
+        with trio.CancelScope() as self._interruptible[interlay_uuid]:
+            return await work()
+        raise AbortedError("a forced failover or a shutdown cut the switch short", "SWITCH_INTERRUPTED")
+
+    async def interrupt(self, interlay_uuid: str) -> None:
+        """Cuts short a switch, or the drain of a run that is ending."""
+        if scope := self._interruptible.pop(interlay_uuid, None):
+            scope.cancel()
+
+    async def drain(self) -> None:
+        for group in (self.interlays, self.runs):
+            async with trio.open_nursery() as nursery:
+                for member in group.values():
+                    nursery.start_soon(member.drain)
+
+    async def close(self) -> None:
+        for uuid in list(self._interruptible):
+            await self.interrupt(uuid)
+        async with trio.open_nursery() as nursery:
+            for uuid in self.runs:
+                nursery.start_soon(self.close_run, uuid, 0)
+        for uuid in list(self.interlays):
+            await self.close_interlay(uuid, drain=False)
+
+    async def _host(self, uuid: str, context: AbstractAsyncContextManager[T]) -> T:
+        """Keeps `context` open in a task of its own."""
+        leave, left = trio.Event(), trio.Event()
+
+        async def close() -> None:
+            leave.set()
+            await left.wait()
+
+        async def hold(task_status: trio.TaskStatus[T]) -> None:
+            try:
+                async with context as value:
+                    self._closers[uuid] = close
+                    task_status.started(value)
+                    await leave.wait()
+            except Exception:
+                if uuid not in self._closers:
+                    raise
+                log.exception("%s ended with an error", uuid)  # The others carry production too.
+            finally:
+                self._closers.pop(uuid, None)
+                left.set()
+
+        value: T = await self._nursery.start(hold)
+        return value
+
+    async def _close(self, uuid: str) -> None:
+        if close := self._closers.get(uuid):
+            await close()
+
+
+@asynccontextmanager
+async def open_node(store: EvidenceStore) -> AsyncIterator[Node]:
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(maintain_forever, store)
+        node = Node(nursery, store)
+        try:
+            yield node
+        finally:
+            with trio.CancelScope(shield=True):
+                await node.close()
+        nursery.cancel_scope.cancel()

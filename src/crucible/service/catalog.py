@@ -1,0 +1,80 @@
+"""Every method of the API with its use case. A transport needs nothing else, so no rule is written twice."""
+
+import re
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pkgutil import iter_modules
+from threading import Event
+from time import monotonic
+from typing import Any, NamedTuple
+
+from google.protobuf import message_factory
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import Message
+
+from crucible import v1
+from crucible.service import (
+    arenas,
+    audit,
+    completions,
+    endpoints,
+    evidence,
+    interlays,
+    keys,
+    members,
+    organizations,
+    preflight,
+    rollback,
+    runs,
+    webhooks,
+)
+from crucible.service.access import Caller, authenticate
+from crucible.service.plane import Call, Plane
+from crucible.v1 import scope_pb2
+
+USE_CASES = (
+    *(arenas, audit, completions, endpoints, evidence, interlays, keys, members, organizations, preflight, rollback),
+    *(runs, webhooks),
+)
+RECHECK_INTERVAL_S = 0.1
+
+
+class Method(NamedTuple):
+    descriptor: MethodDescriptor
+    request_type: type[Message]
+    scope: int
+    use_case: Callable[[Call, Any], Any]
+
+    def invoke(self, call: Call, request: Message) -> Any:
+        call.caller.require_scope(self.scope)
+        return self.use_case(call, request)
+
+    def stream(self, plane: Plane, key: str, request: Message, gone: Event) -> Iterator[Message]:
+        """Ends as soon as the key would no longer be accepted."""
+        checked_at = monotonic()
+        for message in self.invoke(Call(plane, caller_of(plane, key), gone), request):
+            if monotonic() > checked_at + RECHECK_INTERVAL_S:
+                caller_of(plane, key).require_scope(self.scope)
+                checked_at = monotonic()
+            yield message
+
+
+def caller_of(plane: Plane, key: str) -> Caller:
+    with plane.control.reading(None) as transaction:
+        return authenticate(transaction, key)
+
+
+def _method(descriptor: MethodDescriptor) -> Method:
+    """A use case is the function with the method's name in snake case."""
+    name = re.sub(r"(?<!^)(?=[A-Z])", "_", descriptor.name).lower()
+    (use_case,) = {getattr(module, name) for module in USE_CASES if hasattr(module, name)}
+    scope: int = descriptor.GetOptions().Extensions[scope_pb2.scope]  # type: ignore[index]
+    return Method(descriptor, message_factory.GetMessageClass(descriptor.input_type), scope, use_case)
+
+
+SERVICES = [
+    service
+    for module in iter_modules(v1.__path__)
+    for service in import_module(f"{v1.__name__}.{module.name}").DESCRIPTOR.services_by_name.values()
+]
+METHODS = {method.name: _method(method) for service in SERVICES for method in service.methods}

@@ -1,0 +1,48 @@
+"""What every use case works with. The service is synchronous, so a caller that goes away never splits a change."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+from crucible.model.declaration import HookSpec
+from crucible.model.errors import UnavailableError
+from crucible.runtime.node import Node
+from crucible.service.access import Caller
+from crucible.service.stations import Stations
+from crucible.store.control.database import ControlStore
+from crucible.store.control.records import Transaction
+from crucible.store.control.vault import Vault
+from crucible.store.protocol import EvidenceStore
+
+
+@dataclass
+class Plane:
+    control: ControlStore
+    vault: Vault
+    evidence: EvidenceStore
+    stations: Stations
+    live: Node | None = None
+    """None where a data directory is opened without serving it."""
+    hooks: Mapping[str, HookSpec] = field(default_factory=dict)
+    """By interlay uuid. They come from the config file alone, and are never stored."""
+
+    @property
+    def node(self) -> Node:
+        if self.live is None:
+            raise UnavailableError("no server is running on this data directory: start `crucible serve`", "NO_SERVER")
+        return self.live
+
+
+@dataclass(frozen=True)
+class Call:
+    plane: Plane
+    caller: Caller
+    gone: threading.Event = field(default_factory=threading.Event)
+    """Set when nobody waits for the answer any more."""
+
+    def reading(self) -> AbstractContextManager[Transaction]:
+        return self.plane.control.reading(self.caller.organization_uuid)
+
+    def writing(self) -> AbstractContextManager[Transaction]:
+        return self.plane.control.writing(self.caller.organization_uuid)
