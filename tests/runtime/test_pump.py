@@ -114,7 +114,9 @@ async def test_exit_gives_up_on_a_dead_store_at_the_deadline(rig, mock_clock, fa
     summary = pump.summary()
     assert (summary.traffic.accepted, summary.telemetry.unstored_comparisons) == (100, 100)
     assert summary.telemetry.store_error
-    assert rig.stored().run.state != RUN_STATE_ENDED
+    rig.responsive.set()
+    await rig.settle()
+    assert [gap.kind for gap in rig.stored().gaps] == ["unclean_shutdown"]
 
 
 async def test_learned_names_show_live_and_reach_no_file_or_log(rig, mock_clock, caplog):

@@ -15,6 +15,8 @@ from crucible.model import rollups
 from crucible.model.evidence import Delivery, Removed, RunEvidence, RunState
 from crucible.model.run import RunRecord, Semantics, TargetRecord
 from crucible.model.summary import summarize
+from crucible.service.reader import RunReader
+from crucible.store.parquet import ParquetStore
 
 KEY = bytes(range(16))
 OPERATION = "GET /orders/{id}"
@@ -187,6 +189,13 @@ def store_run(store, run, batches, finish=True):
         writer.finish()
         writer.close()
     return writer
+
+
+def reader_of(data_dir, *batches):
+    """Of a new run that has ended."""
+    store, run = ParquetStore(data_dir), make_run()
+    store_run(store, run, batches)
+    return RunReader(store, run.run_uuid, None)
 
 
 def summary_of(run, *batches, state=RunState.ENDED, duration_s=10, removed=None):

@@ -6,10 +6,11 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from crucible.model.errors import CrucibleError
+from crucible.model.errors import AbortedError, CrucibleError, NotFoundError
 from crucible.model.evidence import RunState
 from crucible.service.evidence import stored_summary
 from crucible.store.analytics import connect
@@ -84,6 +85,7 @@ def test_a_disk_that_fails_at_any_step_loses_and_repeats_nothing(tmp_path, monke
                 except OSError:
                     action()
         assert stored_summary(data_dir, None).targets[1].matched == 9990
+        assert not stored_summary(data_dir, None).gaps
         assert stored_ids(data_dir) == list(range(1, 10_001))
         return steps
 
@@ -175,3 +177,35 @@ def test_a_damaged_run_does_not_hide_the_others(tmp_path, caplog):
 def test_writing_and_summarizing_do_not_load_duckdb():
     code = "import sys, crucible.runtime.pump, crucible.service.reader; sys.exit('duckdb' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_stored_bytes_are_those_of_the_runs_asked_for(tmp_path):
+    store, ended, live = ParquetStore(tmp_path), make_run(), make_run()
+    store_run(store, ended, [Traffic().batch(1000, 5)])
+    with closing(store_run(store, live, [Traffic().batch(500)], finish=False)):
+        sizes = [bytes_in(tmp_path / "evidence" / str(run.run_uuid)) for run in (ended, live)]
+        assert store.stored_bytes([ended.run_uuid, make_run().run_uuid]) == sizes[0]
+        assert store.stored_bytes([ended.run_uuid, live.run_uuid]) == sum(sizes)
+
+
+def test_a_run_is_deleted_whole_once_it_has_no_writer(tmp_path):
+    store, doomed, kept = ParquetStore(tmp_path), make_run(), make_run()
+    store_run(store, kept, [])
+    with closing(store_run(store, doomed, [Traffic().batch(10)], finish=False)), pytest.raises(AbortedError):
+        store.delete_run(doomed.run_uuid)
+    for _ in range(2):
+        store.delete_run(doomed.run_uuid)
+    assert [path.name for path in (tmp_path / "evidence").iterdir() if path.is_dir()] == [str(kept.run_uuid)]
+    with pytest.raises(NotFoundError):
+        store.read(doomed.run_uuid)
+
+
+def test_a_deletion_that_is_cut_short_is_finished_by_upkeep(tmp_path, monkeypatch):
+    store, run = ParquetStore(tmp_path), make_run()
+    store_run(store, run, [Traffic().batch(10)])
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.rmtree", lambda *_, **__: None)
+        store.delete_run(run.run_uuid)
+    assert (store.runs(), bool(list(tmp_path.rglob("*.parquet")))) == ([], True)
+    store.maintain(time.time())
+    assert not list(tmp_path.rglob("*.parquet"))

@@ -1,7 +1,10 @@
 """Rows as one Arrow IPC stream, cut into the messages of an export."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -13,6 +16,9 @@ BATCH_ROWS = 16_384
 
 MAX_MESSAGE_BYTES = 2 << 20
 END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
+READ_AHEAD = 3
+
+T = TypeVar("T")
 
 
 def as_stream(
@@ -36,3 +42,15 @@ def _batches(table: Table, parts: Iterable[pa.Table]) -> Iterator[pa.RecordBatch
     for part in parts:
         for batch in map(table, part.combine_chunks().to_batches()):
             yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
+
+
+def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """Makes the next few on another thread, while the caller waits for the network."""
+    pool = ThreadPoolExecutor(1, "export")
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(READ_AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)

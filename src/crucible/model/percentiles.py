@@ -1,7 +1,6 @@
 """The percentiles of many histograms at once, straight from their rollups."""
 
 from collections import defaultdict
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -51,13 +50,7 @@ def percentiles(buckets: pa.Table, groups: np.ndarray) -> ByTarget:
     totals = np.diff(running[lasts], prepend=0)
     ranks = np.maximum((np.outer(totals, PERCENTS) / 100 + 0.5).astype(np.int64), 1)
     ranked = places[np.searchsorted(running, (running[lasts] - totals)[:, np.newaxis] + ranks)] % (1 << BUCKET_BITS)
+    top_of = blank_histogram().bucket_top
     for histogram, own, total in zip(histograms[lasts].tolist(), ranked.tolist(), totals.tolist(), strict=True):
-        found[divmod(histogram, 1 << 8)] = Percentiles._make([*map(_top_of, own), total])
+        found[divmod(histogram, 1 << 8)] = Percentiles._make([*map(top_of, own), total])
     return found
-
-
-@cache
-def _top_of(bucket: int) -> int:
-    histogram = blank_histogram()
-    histogram.add_bucket(bucket, 1)
-    return histogram.percentile(100)

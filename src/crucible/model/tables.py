@@ -29,20 +29,22 @@ class Words:
         self._dictionary = pa.array(distinct or [""], pa.string())
         self._places = np.array([places.get(text or "", 0) for text in texts], np.min_scalar_type(-len(texts) - 1))
         self._type = pa.dictionary(pa.from_numpy_dtype(self._places.dtype), pa.string())
-        self._nulls = [number for number, text in enumerate(texts) if text is None]
         self._present = np.array([text is not None for text in texts])
-        self._keeps_numbers = len(distinct) == len(texts)
+        self._first = int(self._present.argmax())
+        # A lookup is ten times slower than arithmetic, which will do where the words come in order after any nulls.
+        in_order = np.clip(np.arange(len(texts)) - self._first, 0, len(self._dictionary) - 1)
+        self._is_in_order = self._present[self._first :].all() and np.array_equal(self._places, in_order)
 
     def of(self, numbers: pa.Array | np.ndarray) -> pa.Array:
         numbers = np.asarray(numbers)
-        if len(self._dictionary) == 1:
-            places = np.zeros(len(numbers), self._places.dtype)
+        if self._is_in_order:
+            places = numbers.clip(self._first, self._first + len(self._dictionary) - 1).astype(self._places.dtype)
+            places -= self._first
+            present = _bitmap(numbers >= self._first) if self._first else None
         else:
-            places = numbers.astype(self._places.dtype) if self._keeps_numbers else self._places.take(numbers)
-        present = _bitmap(self._present.take(numbers)) if self._nulls else None
-        return pa.DictionaryArray.from_buffers(
-            self._type, len(places), [present, pa.py_buffer(places)], self._dictionary
-        )
+            places, present = self._places.take(numbers), _bitmap(self._present.take(numbers))
+        buffers = [present, pa.py_buffer(places)]
+        return pa.DictionaryArray.from_buffers(self._type, len(places), buffers, self._dictionary)
 
 
 class Fingerprints:
@@ -55,8 +57,8 @@ class Fingerprints:
     def numbers(self, column: pa.Array) -> np.ndarray:
         codes = np.asarray(column)
         numbers = np.zeros(len(codes), np.min_scalar_type(len(self.codes)))
-        named = np.flatnonzero(codes != 0)
-        numbers[named] = np.asarray(pc.index_in(codes[named], self._codes).fill_null(0))
+        if len(named := np.flatnonzero(codes != 0)):
+            numbers[named] = np.asarray(pc.index_in(codes[named], self._codes).fill_null(0))
         return numbers
 
 
@@ -148,7 +150,7 @@ def observations_table(evidence: RunEvidence, codes: Iterable[int]) -> Table:
         "endpoint_uuid": Words(target.endpoint_uuid for target in run.targets),
         "dispatch_plan": Words(target.dispatch_plan for target in run.targets),
     }
-    plan_versions = np.array([target.dispatch_plan_version for target in run.targets], np.uint8)
+    plan_versions = bytes(target.dispatch_plan_version for target in run.targets)
     outcomes, results, reasons = _labels(Outcome), _labels(Result), _labels(Reason, zero_is_null=True)
     kinds, path_names = _labels(Kind, zero_is_null=True), _names(evidence, paths.codes, zero_is_null=True)
 
@@ -161,7 +163,7 @@ def observations_table(evidence: RunEvidence, codes: Iterable[int]) -> Table:
                 "comparison_id": rows["comparison_id"],
                 **owner(len(rows)),
                 **{name: words.of(rows["target"]) for name, words in by_target.items()},
-                "dispatch_plan_version": plan_versions.take(np.asarray(rows["target"])),
+                "dispatch_plan_version": np.frombuffer(plan_versions * (len(rows) // len(run.targets)), np.uint8),
                 **manner(len(rows)),
                 "outcome": outcomes.of(rows["outcome"]),
                 "result": results.of(rows["result"]),

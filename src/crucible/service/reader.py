@@ -1,11 +1,11 @@
 """Every read of one run's evidence. What is stored is combined with what is still in memory, and counted once."""
 
+import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import chain, islice
 from types import MappingProxyType
 from uuid import UUID
@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from crucible._native.core.vocabulary import Measure, Outcome
 from crucible.model import coverage, gaps, rollups, tables, timeseries
-from crucible.model.arrow_stream import as_stream
+from crucible.model.arrow_stream import as_stream, read_ahead
 from crucible.model.comparisons import as_messages, filters_of
 from crucible.model.cursors import Cursors, checked_size
 from crucible.model.detail import NAMED_COLUMN, ComparisonQuery, Detail
@@ -37,12 +37,17 @@ DEFAULT_PAGE_SIZE = 100
 LOG_LINES_PER_MESSAGE = 64
 MAX_PINS_AT_ONCE = 1000
 MAX_NAME_LENGTH = 1024
+MAX_CALLS_TO_STORE = 6
+MAX_WAIT_FOR_TURN_S = 5
 
 DETAIL_TABLES = {
     pb.EVIDENCE_TABLE_UNSPECIFIED: ("observations", tables.observations_table),
     pb.EVIDENCE_TABLE_OBSERVATIONS: ("observations", tables.observations_table),
     pb.EVIDENCE_TABLE_COMPARISONS: ("comparisons", tables.comparisons_table),
 }
+
+_turns = threading.BoundedSemaphore(MAX_CALLS_TO_STORE)
+"""A store that hangs keeps each thread that calls it, and must not get all of the server's."""
 
 
 class RunReader:
@@ -60,6 +65,7 @@ class RunReader:
         self._run_uuid = run_uuid
         self._live = live
         self._names = names
+        self._known: RunEvidence | None = None
         self._ids = Cursors(run_uuid, "comparisons")
 
     def summary(self) -> Summary:
@@ -130,11 +136,10 @@ class RunReader:
             raise InvalidArgumentError(f"there is no table {request.table}", "UNKNOWN_TABLE")
         name, table_of = DETAIL_TABLES[request.table]
         evidence = self._evidence
-        nothing = nullcontext(Scan(0, set(), iter(()), 0))
-        with self._asking() as store, nothing if self._is_all_in_memory() else store.scan(self._run_uuid, name) as scan:
+        with self._scanning(name) as scan, closing(read_ahead(scan.parts)) as stored:
             recent = getattr(Detail.joined(part.detail() for part in self._unstored(scan.sequence)), name)
             table = table_of(evidence, scan.codes.union(recent[NAMED_COLUMN[name]].unique().to_pylist()))
-            yield from as_stream(table, recent.schema, chain(scan.parts, [recent]), scan.rows + recent.num_rows)
+            yield from as_stream(table, recent.schema, chain(stored, [recent]), scan.rows + recent.num_rows)
 
     def histograms(self, request: pb.ExportHistogramsRequest) -> Iterator[pb.ExportHistogramsResponse]:
         buckets = self._rollups(RollupQuery(timeseries.LATENCY))
@@ -168,17 +173,28 @@ class RunReader:
         """While the store fails, only those of a live run that are still in memory."""
         outcomes = (Measure.MEASURE_READ_OUTCOME, Measure.MEASURE_WRITE_OUTCOME)
         query = RollupQuery(outcomes, since_s=int(time.time() - within_s))
+
+        def successes(rows: pa.Table) -> int:
+            own = rollups.where(rollups.where(rows, "target", [target]), "key", [Outcome.OUTCOME_SUCCESS])
+            return int(np.sum(np.asarray(own["count"])))
+
+        in_memory = successes(self._unstored_rollups(query, after=0))
+        if in_memory and self._live and self._live.overdue:
+            return in_memory  # the store may hang rather than fail
         try:
-            rows = self._rollups(query)
+            return successes(self._rollups(query))
         except UnavailableError:
             if not self._live:
                 raise
-            rows = self._unstored_rollups(query, after=0)
-        own = rollups.where(rollups.where(rows, "target", [target]), "key", [Outcome.OUTCOME_SUCCESS])
-        return int(np.sum(np.asarray(own["count"])))
+            return in_memory
 
-    @cached_property
+    @property
     def _evidence(self) -> RunEvidence:
+        # Python 3.11's cached_property would make all readers wait for one that the store keeps waiting.
+        self._known = self._known or self._read()
+        return self._known
+
+    def _read(self) -> RunEvidence:
         if self._live:
             return self._live.evidence()
         with self._asking() as store:
@@ -217,6 +233,14 @@ class RunReader:
         with self._asking() as store:
             return Detail.joined([found, store.comparisons(self._run_uuid, rest)])
 
+    @contextmanager
+    def _scanning(self, table: str) -> Iterator[Scan]:
+        if self._is_all_in_memory():
+            yield Scan(0, set(), iter(()), 0)
+        else:
+            with self._explaining(), self._store.scan(self._run_uuid, table) as scan:
+                yield scan
+
     def _is_all_in_memory(self) -> bool:
         live = self._live
         return live is not None and live.stored_is_read and not live.stored.sequence and not live.stored.totals.num_rows
@@ -227,9 +251,19 @@ class RunReader:
 
     @contextmanager
     def _asking(self) -> Iterator[EvidenceStore]:
+        with self._explaining():
+            if not _turns.acquire(timeout=MAX_WAIT_FOR_TURN_S):
+                raise UnavailableError("it is not answering")
+            try:
+                yield self._store
+            finally:
+                _turns.release()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
         self._require_stored_part()
         try:
-            yield self._store
+            yield
         except UnavailableError as error:
             raise _unavailable(describe(error)) from error
         except NotFoundError as error:

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -36,6 +35,7 @@ T = TypeVar("T")
 class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._run: RunRecord | None = None
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).exists()
@@ -58,10 +58,10 @@ class RunDirectory:
         files.replace_json(self.path / "run.json", record_to_json(run))
         files.replace_json(self.path / "names.json", {})
 
-    @cached_property
+    @property
     def run(self) -> RunRecord:
-        run: RunRecord = record_from_json(RunRecord, json.loads((self.path / "run.json").read_bytes()))
-        return run
+        self._run = self._run or record_from_json(RunRecord, json.loads((self.path / "run.json").read_bytes()))
+        return self._run
 
     def manifest(self) -> Manifest:
         return Manifest.from_json(json.loads((self.path / MANIFEST).read_bytes()))

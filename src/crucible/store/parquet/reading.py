@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +67,7 @@ def _search(directory: RunDirectory, segment: Segment, page: _Page) -> None:
         for group in reversed(range(both[0].num_row_groups)):
             ids = both[0].metadata.row_group(group).column(0).statistics
             if page.wants(ids.min, ids.max):
-                page.offer(Detail(*(tables.read_detail(file, group) for file in both)))
+                page.offer(Detail(*(tables.read_detail(file, group, len(directory.run.targets)) for file in both)))
 
 
 def open_scan(directory: RunDirectory, table: str, stack: ExitStack, manifest: Manifest, _crashed: bool) -> Scan:
@@ -87,13 +88,13 @@ def open_scan(directory: RunDirectory, table: str, stack: ExitStack, manifest: M
             with tables.open_file(path) as file:
                 codes.update(np.unique(file.read([column], use_threads=False)[column]).tolist())
 
-    rows_each = len(directory.run.targets) if table == "observations" else 1
+    targets = len(directory.run.targets)
+    rows_each = targets if table == "observations" else 1
     rows = rows_each * sum(segment.comparisons for segment in manifest.segments) + sum(map(len, unsealed))
-    return Scan(rows, codes, _parts(held, unsealed), progress.sequence)
+    return Scan(rows, codes, chain(_row_groups(held, targets), unsealed), progress.sequence)
 
 
-def _parts(paths: list[Path], unsealed: list[pa.Table]) -> Iterator[pa.Table]:
+def _row_groups(paths: list[Path], targets: int) -> Iterator[pa.Table]:
     for path in paths:
         with tables.open_file(path) as file:
-            yield from (tables.read_detail(file, group) for group in range(file.num_row_groups))
-    yield from unsealed
+            yield from (tables.read_detail(file, group, targets) for group in range(file.num_row_groups))

@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -13,7 +15,9 @@ from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
 from crucible.store.parquet import files
 
 DICTIONARY_COLUMNS = ["operation"]
-STATISTICS_COLUMNS = ["comparison_id", "occurred_at", "window_start", "measure"]
+STEADY_COLUMNS = ["outcome", "reason", "status", "result_count", "difference_kind", "difference_path"]
+"""Often one value throughout a row group. Their statistics then say so, and they need not be decoded."""
+STATISTICS_COLUMNS = ["comparison_id", "occurred_at", "window_start", "measure", *STEADY_COLUMNS]
 # Any other column is plain. That suits a constant, and a value that a comparison's adjacent rows share, such as the
 # digest: zstd stores it once.
 ENCODINGS = {
@@ -100,14 +104,20 @@ def read_table(path: Path, schema: pa.Schema) -> pa.Table:
         return _as(file.read(use_threads=False), schema)
 
 
-def read_detail(file: pq.ParquetFile, group: int) -> pa.Table:
+def read_detail(file: pq.ParquetFile, group: int, targets: int) -> pa.Table:
     """A row group of comparisons or of observations, in the engine's layout."""
-    table = file.read_row_group(group, use_threads=False)
-    if "overhead_us" not in table.column_names:
-        return _as(table, COMPARISONS)
-    total = pc.add(pc.add(table["queue_delay_us"], table["dispatch_latency_us"]), table["overhead_us"])
-    return _as(table.append_column("total_latency_us", total), OBSERVATIONS)
+    stored, layout = file.schema.names, file.metadata.row_group(group)
+    if "overhead_us" not in stored:
+        return _as(file.read_row_group(group, use_threads=False), COMPARISONS)
+    columns = {"target": np.frombuffer(bytes(range(targets)) * (layout.num_rows // targets), np.uint8)}
+    for name in STEADY_COLUMNS:
+        if (values := layout.column(stored.index(name)).statistics).min == values.max:
+            columns[name] = np.full(layout.num_rows, values.min, f"u{OBSERVATIONS.field(name).type.byte_width}")
+    read = file.read_row_group(group, [name for name in stored if name not in columns], use_threads=False)
+    columns |= zip(read.column_names, read.columns, strict=True)
+    explained = pc.add(read["queue_delay_us"], read["dispatch_latency_us"])
+    return _as(columns | {"total_latency_us": pc.add(explained, read["overhead_us"])}, OBSERVATIONS)
 
 
-def _as(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    return pa.table([table[name] for name in schema.names], schema=schema)
+def _as(columns: pa.Table | dict[str, Any], schema: pa.Schema) -> pa.Table:
+    return pa.table([columns[name] for name in schema.names], schema=schema)
