@@ -19,7 +19,10 @@ METADATA_REFUSAL = "leads to a link-local or cloud metadata address, which Cruci
 
 def is_metadata_address(host_ip: str) -> bool:
     """Link-local addresses, where clouds hand out a machine's credentials to whoever asks from it."""
-    address = ipaddress.ip_address(host_ip.partition("%")[0])
+    try:
+        address = ipaddress.ip_address(host_ip.partition("%")[0])
+    except ValueError:
+        return False  # A name is judged by what it resolves to.
     if isinstance(address, ipaddress.IPv6Address) and address.ipv4_mapped:
         address = address.ipv4_mapped
     return any(address in network for network in METADATA_NETWORKS)

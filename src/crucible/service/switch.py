@@ -198,7 +198,7 @@ class Switch:
             message = f"the earlier endpoint still serves, but the hook had begun, so review both: {error}"
             return CrucibleError(message, "SWITCH_NEEDS_REVIEW", **metadata)
         if isinstance(error, cutover.CutoverAborted):
-            return AbortedError(f"nothing was switched: {error}", "SWITCH_ABORTED", blocker=error.blocker, **metadata)
+            return AbortedError(f"nothing was switched: {error}", "SWITCH_ABORTED", **metadata)
         return error
 
     def _finish(self, report: cutover.Report | None) -> None:
