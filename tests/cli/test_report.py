@@ -161,6 +161,8 @@ def test_fingerprints_come_with_the_way_to_name_them():
 def test_gaps_lag_and_removals_are_reported():
     rows = row(Measure.MEASURE_DROPPED, 7), row(Measure.MEASURE_DETAIL_LOST, 8)
     summary = judged(*rows, state=RunState.INTERRUPTED, removed=Removed(5, 0, 6, 0))
+    assert "not shut down cleanly" not in prose(summary)
+    summary.gaps.add(kind="unclean_shutdown", count=1)
     summary.telemetry.lag_s, summary.telemetry.store_error = 30, "No space left on device"
     for words in ("not shut down cleanly", "7 requests dropped", "5 requests older than 30 days", "disk budget"):
         assert words in prose(summary)

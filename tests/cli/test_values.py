@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from crucible.adapters.urls import listen_address
@@ -44,3 +46,10 @@ def test_a_value_that_cannot_be_read_is_named(parse, text):
     with pytest.raises(InvalidArgumentError) as raised:
         parse(text)
     assert repr(text) in str(raised.value)
+
+
+def test_a_moment_is_a_time_or_how_long_ago():
+    assert values.moment("2026-03-01T14:30+01:00") == datetime(2026, 3, 1, 13, 30, tzinfo=UTC)
+    assert values.moment("2d") <= datetime.now(UTC) - timedelta(days=2) < values.moment("1d")
+    with pytest.raises(InvalidArgumentError, match="neither a time"):
+        values.moment("yesterday")

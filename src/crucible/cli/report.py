@@ -165,7 +165,7 @@ def _explained(entries: Iterable[tuple[int, str, str]]) -> list[RenderableType]:
 
 def _gaps(summary: pb.Summary) -> Iterator[str]:
     traffic = summary.traffic
-    if summary.run.state == pb.RUN_STATE_INTERRUPTED:
+    if any(gap.kind == "unclean_shutdown" for gap in summary.gaps):
         yield "The run did not shut down cleanly. Its last second may be missing; unanswered copies count as failed."
     if traffic.dropped:
         yield f"{plural(traffic.dropped, 'request')} dropped, because Crucible could not keep up (see --sample)."

@@ -50,7 +50,9 @@ def size_bytes(text: str) -> int:
     found = re.fullmatch(f"{NUMBER}({'|'.join(BYTES)})b?", text.lower().replace(" ", ""))
     if not found:
         raise InvalidArgumentError(f"{text!r} is not a size such as 512KiB, 8MiB or 10GB")
-    return int(float(found[1]) * BYTES[found[2]])
+    size = int(float(found[1]) * BYTES[found[2]])
+    require(size < 1 << 63, f"{text!r} is too large")
+    return size
 
 
 def fraction(text: str) -> Decimal:
