@@ -1,6 +1,7 @@
 """A server with its real gRPC API, in a thread of the test's process or in a process of its own."""
 
 import re
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -23,6 +24,9 @@ from crucible.v1.key_pb2 import Key
 from crucible.v1.organization_pb2 import Member, Organization
 from tests.support.process import Crucible
 from tests.support.waiting import DEADLINE_S, wait_until
+
+# -P keeps the modules beside the script from hiding those of the same name.
+CRASHING = (sys.executable, "-P", Path(__file__).with_name("crashing.py"))
 
 
 @contextmanager
