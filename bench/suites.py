@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bench import kernels
+from bench.evidence import suite as evidence
 from bench.http import headline, memory, shapes
 from bench.redis import suites as redis
 from bench.report import Figure, Row
@@ -22,6 +23,7 @@ SUITES = {
     "shapes": shapes.SUITE,
     "redis": redis.HEADLINE,
     "redis-growth": redis.GROWTH,
+    "evidence": evidence.SUITE,
     "kernels": Suite(_kernel_rows),
 }
-BRIEF_SUITES = ("http", "redis", "memory", "kernels")
+BRIEF_SUITES = ("http", "redis", "memory", "evidence", "kernels")

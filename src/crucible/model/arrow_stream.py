@@ -25,6 +25,7 @@ def as_stream(
     table: Table, schema: pa.Schema, parts: Iterable[pa.Table], rows: int
 ) -> Iterator[ExportEvidenceResponse]:
     """`parts` have `schema`, and `rows` between them."""
+    _keep_freed_memory()
     # An empty batch makes the writer send the schema and every dictionary, so that later ones can go by themselves.
     empty = table(pa.RecordBatch.from_pylist([], schema))
     sink = pa.BufferOutputStream()
@@ -36,6 +37,14 @@ def as_stream(
         for start in range(0, len(data), MAX_MESSAGE_BYTES):
             end = start + MAX_MESSAGE_BYTES
             yield ExportEvidenceResponse(arrow_ipc=data[start:end], rows=count * (end >= len(data)), total_rows=rows)
+
+
+def _keep_freed_memory() -> None:
+    """Stops glibc from returning each message's memory to the kernel and faulting it in again, at a third of the cost.
+
+    Freeing a large block raises its threshold for that to twice the block's size: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(2 * MAX_MESSAGE_BYTES)
 
 
 def _batches(table: Table, parts: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:

@@ -1,0 +1,1 @@
+"""Reading a large run: summaries, timeseries, the request list and export."""
