@@ -14,6 +14,7 @@ from crucible.runtime.pump import FLUSH_DEADLINE_S
 from crucible.store.analytics import connect
 from crucible.v1.summary_pb2 import RUN_STATE_ENDED
 from tests.store.synthetic import OPERATION, PATH, Traffic, code, counted, files_in, row
+from tests.support.waiting import wait_until
 
 MARKER = "zq7marker"
 
@@ -115,8 +116,7 @@ async def test_exit_gives_up_on_a_dead_store_at_the_deadline(rig, mock_clock, fa
     assert (summary.traffic.accepted, summary.telemetry.unstored_comparisons) == (100, 100)
     assert summary.telemetry.store_error
     rig.responsive.set()
-    await rig.settle()
-    assert [gap.kind for gap in rig.stored().gaps] == ["unclean_shutdown"]
+    wait_until(lambda: [gap.kind for gap in rig.stored().gaps] == ["unclean_shutdown"])
 
 
 async def test_learned_names_show_live_and_reach_no_file_or_log(rig, mock_clock, caplog):

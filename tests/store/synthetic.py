@@ -198,6 +198,13 @@ def reader_of(data_dir, *batches):
     return RunReader(store, run.run_uuid, None)
 
 
+def stored_summary(data_dir, run=None):
+    """Of `run`, or else of the only one, as another process would read it."""
+    store = ParquetStore(data_dir, create=False)
+    [run] = [run] if run else [status.run for status in store.runs()]
+    return RunReader(store, run.run_uuid, None).summary()
+
+
 def summary_of(run, *batches, state=RunState.ENDED, duration_s=10, removed=None):
     """With live names, and without a store."""
     totals = [rollups.without_time(as_pumped(batch)) for batch in (counted(), *batches)]

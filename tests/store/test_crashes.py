@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 from crucible._native.core.vocabulary import Access, Measure
-from crucible.service.evidence import stored_summary
 from crucible.store.analytics import connect
 from crucible.store.parquet import ParquetStore
 from crucible.v1.summary_pb2 import RUN_STATE_INTERRUPTED, RUN_STATE_RUNNING
-from tests.store.synthetic import Traffic, counted, delivery, files_in, make_run, row, store_run
+from tests.store.synthetic import Traffic, counted, delivery, files_in, make_run, row, store_run, stored_summary
 
 REQUESTS = 3000
 
@@ -58,14 +57,14 @@ def test_kill_9_at_any_step_keeps_what_was_acknowledged_exactly_once(tmp_path, f
         acknowledged = len(process.communicate()[0].split())
     assert process.returncode == -9
 
-    before = stored_summary(tmp_path, None)
+    before = stored_summary(tmp_path)
     assert before.run.state == RUN_STATE_INTERRUPTED
     assert before.traffic.accepted in (acknowledged * REQUESTS, (acknowledged + 1) * REQUESTS)
     assert count_rows(tmp_path) == (2 * before.traffic.accepted,) * 2
 
     store = ParquetStore(tmp_path)
     store.maintain(time.time())
-    assert stored_summary(tmp_path, None) == before
+    assert stored_summary(tmp_path) == before
     assert count_rows(tmp_path) == (2 * before.traffic.accepted,) * 2
     [directory] = store.directories()
     left = {path.name for path in files_in(tmp_path) if path.suffix in (".parquet", ".arrows")}
@@ -76,10 +75,10 @@ def test_another_process_reads_a_live_run_and_leaves_it_alone(tmp_path):
     with start_writer(tmp_path) as process:
         assert [int(process.stdout.readline()) for _ in range(5)] == [1, 2, 3, 4, 5]
         ParquetStore(tmp_path).maintain(time.time())
-        live = stored_summary(tmp_path, None)
+        live = stored_summary(tmp_path)
         process.kill()
     assert (live.run.state, live.traffic.accepted, list(live.gaps)) == (RUN_STATE_RUNNING, 5 * REQUESTS, [])
-    assert [gap.kind for gap in stored_summary(tmp_path, None).gaps] == ["unclean_shutdown"]
+    assert [gap.kind for gap in stored_summary(tmp_path).gaps] == ["unclean_shutdown"]
 
 
 @pytest.mark.parametrize("zero_filled", [False, True])
@@ -94,7 +93,7 @@ def test_a_torn_tail_loses_only_its_own_delivery(tmp_path, zero_filled):
     for length in [*range(0, len(whole) - 8, 61), *range(first_end - 8, first_end + 10), len(whole) - 8]:
         if not first_end - 8 < length < first_end:  # there, zeroes restore what was cut
             journal.write_bytes(whole[:length].ljust(len(whole) if zero_filled else 0, b"\0"))
-            assert stored_summary(tmp_path, None).traffic.accepted == (5 if length >= first_end else 0), length
+            assert stored_summary(tmp_path).traffic.accepted == (5 if length >= first_end else 0), length
 
 
 def test_what_was_pending_at_a_crash_has_failed(tmp_path):
@@ -108,10 +107,10 @@ def test_what_was_pending_at_a_crash_has_failed(tmp_path):
         row(Measure.MEASURE_WRITE_OUTCOME, 1, target=1),
     )
     writer = store_run(store, make_run(mirroring=("rewrite",)), [batch], finish=False)
-    assert stored_summary(tmp_path, None).targets[1].pending == 7
+    assert stored_summary(tmp_path).targets[1].pending == 7
     writer.close()
     for _ in ("as shown", "as recorded", "and recorded only once"):
-        summary = stored_summary(tmp_path, None)
+        summary = stored_summary(tmp_path)
         contender = summary.targets[1]
         assert (contender.pending, dict(contender.failed_reasons)) == (0, {"abandoned": 7})
         assert (contender.read_gaps, contender.write_gaps) == (4, 3)

@@ -12,10 +12,9 @@ import pytest
 
 from crucible.model.errors import AbortedError, CrucibleError, NotFoundError
 from crucible.model.evidence import RunState
-from crucible.service.evidence import stored_summary
 from crucible.store.analytics import connect
 from crucible.store.parquet import ParquetStore, writer
-from tests.store.synthetic import Traffic, bytes_in, delivery, files_in, make_run, store_run
+from tests.store.synthetic import Traffic, bytes_in, delivery, files_in, make_run, store_run, stored_summary
 
 SEALS_OFTEN_BYTES = 2 << 20
 
@@ -35,9 +34,9 @@ def test_a_run_comes_back_as_it_was_recorded(tmp_path):
 def test_sealing_changes_nothing_in_the_summary(tmp_path):
     traffic = Traffic()
     live = store_run(ParquetStore(tmp_path), make_run(), [traffic.batch(500, 7) for _ in range(3)], finish=False)
-    before = stored_summary(tmp_path, None)
+    before = stored_summary(tmp_path)
     live.finish()
-    after = stored_summary(tmp_path, None)
+    after = stored_summary(tmp_path)
     for summary in (before, after):
         summary.ClearField("run")
         for target in summary.targets:
@@ -53,7 +52,7 @@ def test_a_retried_delivery_is_stored_once(tmp_path, requests):
     first = delivery(1, Traffic().batch(requests))
     live.append(first)
     live.append(first)
-    assert stored_summary(tmp_path, None).traffic.accepted == requests
+    assert stored_summary(tmp_path).traffic.accepted == requests
     assert stored_ids(tmp_path) == list(range(1, requests + 1))
 
 
@@ -84,8 +83,8 @@ def test_a_disk_that_fails_at_any_step_loses_and_repeats_nothing(tmp_path, monke
                     action()
                 except OSError:
                     action()
-        assert stored_summary(data_dir, None).targets[1].matched == 9990
-        assert not stored_summary(data_dir, None).gaps
+        assert stored_summary(data_dir).targets[1].matched == 9990
+        assert not stored_summary(data_dir).gaps
         assert stored_ids(data_dir) == list(range(1, 10_001))
         return steps
 
@@ -118,11 +117,11 @@ def test_a_reader_sees_whole_deliveries_while_the_run_is_sealed_and_tended(tmp_p
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(write)
         while not writing.done():
-            counts.append(stored_summary(tmp_path, None).traffic.accepted)
+            counts.append(stored_summary(tmp_path).traffic.accepted)
         writing.result()
     assert counts == sorted(counts)
     assert all(count % 3000 == 0 for count in counts)
-    assert stored_summary(tmp_path, None).traffic.accepted == 120_000
+    assert stored_summary(tmp_path).traffic.accepted == 120_000
 
 
 @pytest.mark.parametrize(("per_s", "operations"), [(20_000, 1), (20_000, 20), (100, 5)])

@@ -60,7 +60,7 @@ class Pump:
         self._waiting: Backlog | None = None
         self._sending: Backlog | None = None
         self._stored = no_evidence(run)
-        self._stored_is_read = self._has_begun = self._has_finished = False
+        self._stored_is_read = self._has_begun = self._has_finished = self._is_closed = False
         self._id_offset = 0
         self._earlier_write_counts: coverage.Counts = Counter()
         self._write_counts: coverage.Counts = Counter()
@@ -196,9 +196,15 @@ class Pump:
     async def _in_thread(self, call: Callable[[], T]) -> T:
         def in_turn() -> T:
             with self._writer_lock:  # an abandoned call may still be running
+                if self._is_closed:  # or may start late, and must not take the run up again
+                    raise trio.ClosedResourceError
                 return call()
 
         return await trio.to_thread.run_sync(in_turn, abandon_on_cancel=True, limiter=self._threads)
+
+    def _close_writer(self) -> None:
+        self._is_closed = True
+        self._writer.close()
 
     def _note_failure(self, reason: str) -> None:
         if reason != self._store_error:
@@ -221,7 +227,7 @@ class Pump:
                 self._note_failure(self._store_error or f"no answer within {FLUSH_DEADLINE_S} s")
         finally:
             with trio.move_on_after(CLOSE_DEADLINE_S, shield=True), suppress(OSError):
-                await self._in_thread(self._writer.close)
+                await self._in_thread(self._close_writer)
 
 
 async def _wait(event: trio.Event, at_most_s: float) -> None:
