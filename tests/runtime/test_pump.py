@@ -116,7 +116,7 @@ async def test_exit_gives_up_on_a_dead_store_at_the_deadline(rig, mock_clock, fa
     assert (summary.traffic.accepted, summary.telemetry.unstored_comparisons) == (100, 100)
     assert summary.telemetry.store_error
     rig.responsive.set()
-    wait_until(lambda: [gap.kind for gap in rig.stored().gaps] == ["unclean_shutdown"])
+    wait_until(lambda: [gap.kind for gap in rig.stored().gaps] == ["unclean_shutdown"], "the writer lets go")
 
 
 async def test_learned_names_show_live_and_reach_no_file_or_log(rig, mock_clock, caplog):
