@@ -10,7 +10,7 @@ from crucible.model.declaration import HookSpec
 from crucible.model.errors import InvalidArgumentError
 from crucible.v1 import arena_pb2, endpoint_pb2, interlay_pb2, webhook_pb2
 
-SECRET = "hunter2"
+SECRET = "hunter2" * 8
 EXAMPLE = """\
 [server]
 data_dir = "data"
@@ -54,6 +54,7 @@ secret_env = "TEST_SECRET"
 INTERLAY = '[interlays.i]\nlisten = 1\nserving = "e"\n'
 ARENA = '[arenas.a]\ninterlay = "i"\ncontenders = ["c"]\n'
 ENDPOINT = '[endpoints.e]\nurl = "http://h"\n'
+WEBHOOK = '[webhooks.w]\nurl = "http://h"\n'
 
 
 @pytest.fixture
@@ -158,7 +159,9 @@ def test_how_it_was_saved_makes_no_difference(load, saved):
         ('[endpoints]\nurl = "http://h"', "endpoints.url: each of the endpoints has a table of its own"),
         ('[[endpoints]]\nurl = "http://h"', "endpoints: must be a table"),
         ('[endpoints."a b"]', "endpoints.'a b': a name has"),
-        ('[webhooks.w]\nurl = "http://h"', "webhooks.w: needs secret_env or secret_file"),
+        (WEBHOOK, "webhooks.w: needs secret_env or secret_file"),
+        (WEBHOOK + 'secret_env = "TEST_SECRET"\nevents = ["done"]', "webhooks.w.events: 'done' is not one of"),
+        (WEBHOOK + 'secret_file = "crucible.toml"', "webhooks.w.secret_file: the secret is 24 to 64 bytes"),
         ('[server]\ngrpc = "nowhere"', "server.grpc: 'nowhere' is not an address"),
         ("[server]\ngrpc =\u00a01", "(at line 2, column 7); replace the no-break space there"),
         ("[server]".encode("utf-16"), "save it as UTF-8"),

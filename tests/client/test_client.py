@@ -72,7 +72,7 @@ def test_importing_the_package_or_the_command_loads_nothing_heavy():
 
     heavy = {"pyarrow", "sqlalchemy", "duckdb", "numpy"}
     assert loaded("crucible") & {*heavy, "crucible", "grpc", "google.protobuf", "trio"} == {"crucible"}
-    assert loaded("crucible.cli.main, crucible.client") & {*heavy, "grpc"} == {"grpc"}
+    assert loaded("crucible.cli.root, crucible.client") & {*heavy, "grpc"} == {"grpc"}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ from crucible.model.errors import InvalidArgumentError, as_invalid_argument, req
 from crucible.model.interlay import InterlaySpec
 from crucible.model.names import spelled_as_reported
 from crucible.model.run import Semantics
+from crucible.service import webhooks
+from crucible.service.audit import EVENTS
 from crucible.v1 import arena_pb2, endpoint_pb2, interlay_pb2, webhook_pb2
 
 SECTIONS = ("server", "endpoints", "interlays", "arenas", "webhooks")
@@ -180,9 +182,14 @@ def _check_rules(table: Table, settings: Given, model: Arena) -> None:
 def _webhook(name: str, table: Table) -> webhook_pb2.Webhook:
     url, secret = table.text("url"), table.secret("secret")
     with table.blaming("url"):
-        split_url(url, {"http": 80, "https": 443}, None)
+        split_url(url, webhooks.PORTS, None)
     require(secret, f"{table.where}: needs secret_env or secret_file, to sign its deliveries")
     events = [event.strip().lower() for event in table.texts("events")] if "events" in table else []
+    with table.blaming("secret_file" if "secret_file" in table else "secret_env"):
+        webhooks.signing_key(secret)
+    with table.blaming("events"):
+        for event in events:
+            require(event in EVENTS, f"{event!r} is not one of {', '.join(EVENTS)}")
     return webhook_pb2.Webhook(name=name, url=url, events=events, secret=secret)
 
 

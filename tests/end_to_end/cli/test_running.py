@@ -115,3 +115,11 @@ def test_a_stopped_directory_answers_what_needs_no_server(cli, serve, compare, t
     assert "server" in offline.refusal("runs start", run["arena"]["name"])
     cli.using("--data-dir", tmp_path / "absent").refusal("runs list")
     assert not (tmp_path / "absent").exists()
+
+
+def test_each_of_two_servers_on_one_directory_is_reached_for_its_own_run(cli, serve, compare):
+    first = compare(serve().url, serve().url)
+    compare(serve().url, serve().url, data_dir=first.data_dir)
+    shared = cli.using("--data-dir", first.data_dir)
+    runs = shared.json("runs list")["runs"]
+    assert [shared.json("runs pause", run["uuid"])["state"] for run in runs] == ["RUN_STATE_PAUSED"] * 2

@@ -5,6 +5,7 @@ import json
 from crucible.store.servers import live_servers
 from tests.support.process import ANY_PORT
 from tests.support.redis import RedisServer, free_port
+from tests.support.server import Served
 
 
 def test_an_endpoints_password_comes_from_a_file_and_is_never_shown(cli, keep, tmp_path, monkeypatch):
@@ -131,3 +132,10 @@ def test_the_doctor_checks_a_config_file_without_a_server(cli, serve, tmp_path):
     blockers = {name for name, severity in found.items() if severity == "SEVERITY_BLOCKER"}
     assert (status, blockers, found["endpoint up"]) == (1, {"endpoint down", "hook shop"}, "SEVERITY_PASSED")
     assert not (tmp_path / "data").exists()
+
+
+def test_a_server_with_tls_is_reached_by_its_directory_or_with_its_authority(cli, keep, authority, tmp_path):
+    server = keep(Served(tmp_path, tmp_path / "data", "--tls-cert", authority.certificate_file("127.0.0.1")))
+    by_address = cli.using("--server", f"https://{server.address}", "--key-file", server.data_dir / "admin.key")
+    assert "out of reach" in by_address.refusal("whoami")
+    assert by_address("whoami --ca-file", authority.file) == cli.using("--data-dir", server.data_dir)("whoami")

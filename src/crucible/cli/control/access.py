@@ -80,7 +80,7 @@ def audit(
     page_token: PageToken = None,
     session: Server,
 ) -> None:
-    """List who changed what, the newest first."""
+    """List who changed what, the newest first. --json adds the ids."""
     page = session.client.list_audit_events(resource_uuid=resource, page_size=limit, page_token=page_token)
     rows = (
         {
@@ -88,7 +88,11 @@ def audit(
             "actor": event.actor,
             "action": event.action,
             "resource": event.resource_name or event.resource_uuid[:8],
-            "details": [f"{name}={value}" for name, value in sorted(event.details.items()) if value],
+            "details": [
+                f"{name}={value}"
+                for name, value in sorted(event.details.items())
+                if value and not name.endswith("_uuid")
+            ],
         }
         for event in page.audit_events
     )

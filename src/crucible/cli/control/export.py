@@ -18,7 +18,7 @@ from crucible.model.errors import CrucibleError, InvalidArgumentError, require
 
 app = typer.Typer()
 
-STDOUT = Path("-")
+STDOUT = (Path("-"), Path("/dev/stdout"))
 
 
 class Table(StrEnum):
@@ -59,7 +59,7 @@ def export(
     """Write a run's evidence as Parquet, Arrow IPC or CSV, or its latency as an HdrHistogram log."""
     table, form = settle(table, chosen_format or EXTENSIONS.get(output.suffix.lower()))
     require(step is None or form is Format.HLOG, "--step is for --table histograms")
-    if output == STDOUT:
+    if output in STDOUT:
         require(not session.as_json, "--json needs a file, since the export itself would go to stdout")
         require(form in (Format.CSV, Format.HLOG) or not sys.stdout.isatty(), f"{form} is not fit for a terminal")
     client, rows = session.client, 0
@@ -76,7 +76,7 @@ def export(
     if session.as_json:
         counted = {} if form is Format.HLOG else {"rows": str(rows)}
         print(json.dumps({"file": str(output), "table": table, "format": form, **counted}, indent=2), flush=True)
-    elif output != STDOUT:
+    elif output not in STDOUT:
         session.show(f"Wrote {table if form is Format.HLOG else plural(rows, table.removesuffix('s'))} to {output}.")
 
 
@@ -92,7 +92,7 @@ def settle(table: Table | None, form: Format | None) -> tuple[Table, Format]:
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """A file gets its name only once it is complete. A pipe or a device is written as it goes."""
-    if path == STDOUT:
+    if path in STDOUT:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
