@@ -12,11 +12,22 @@ from crucible.model.checks import Severity
 from crucible.model.errors import CrucibleError
 from crucible.model.interlay import Timeouts
 from crucible.runtime import cutover
-from crucible.runtime.cutover import CutoverAborted, Deadlines, fail_over
+from crucible.runtime.cutover import CutoverAborted, Deadlines, Hook, fail_over
 from crucible.runtime.run import open_run
 from crucible.store.parquet import ParquetStore
 from tests.support.http import CHUNKED, CLIENTS_HOST, Client, ask, head, read_head, read_message, reply, request
-from tests.support.in_process import HASTY, Journal, in_thread, mirroring, running, selected, switch, until, until_held
+from tests.support.in_process import (
+    HASTY,
+    PATIENT,
+    Journal,
+    in_thread,
+    mirroring,
+    running,
+    selected,
+    switch,
+    until,
+    until_held,
+)
 from tests.support.sockets import refusing_address
 from tests.support.summaries import assert_books_balance, results, target
 
@@ -48,6 +59,7 @@ async def test_idle_held_and_new_clients_all_go_to_the_new_endpoint(serve, conne
             held.append(connect(interlay))
             for client in held:
                 client.send(request("POST /held"))
+            await until(lambda: interlay.statistics().clients == 10)
             await trio.sleep(0.05)
 
         journal = Journal(confirm=send_while_held)
@@ -130,6 +142,29 @@ async def test_once_the_commit_has_begun_neither_cancellation_nor_a_later_failur
     assert report.checks[-1][:2] == ("after_switch", Severity.WARNING)
 
 
+async def test_a_hook_that_fails_aborts_with_its_last_words(serve):
+    journal, hook = Journal(), Hook(("sh", "-c", "echo not now >&2; exit 7"), 600)
+    async with running(serve(OLD).url) as interlay:
+        with pytest.raises(CutoverAborted, match="exited with status 7: not now") as aborted:
+            await switch(interlay, serve(NEW).url, journal, hook=hook)
+        assert ask(str(interlay.address)).raw == OLD
+    assert (aborted.value.blocker, journal.steps) == ("hook", ["confirm", "before_hook"])
+
+
+async def test_a_failover_can_follow_a_cutover_that_it_cancels(serve, connect):
+    old = serve(b"")
+    async with running(old.url) as interlay, trio.open_nursery() as nursery:
+        stuck, idle = connect(interlay), connect(interlay)
+        stuck.send(request("POST /"))
+        old.wait_for(1)
+        nursery.start_soon(switch, interlay, serve(OLD).url)
+        await until_held(interlay)
+        nursery.cancel_scope.cancel()
+        with trio.CancelScope(shield=True):
+            await fail_over(interlay, selected(serve(NEW).url), Journal().commit, run=None)
+        assert (read_message(stuck).status, idle.ask().raw) == (502, NEW)
+
+
 async def test_held_clients_are_not_timed_out(serve, connect):
     async with running(serve(OLD).url, timeouts=Timeouts(client_s=0.3, reply_s=30, idle_s=30)) as interlay:
         client = connect(interlay)
@@ -143,7 +178,7 @@ async def test_held_clients_are_not_timed_out(serve, connect):
 
 
 async def test_a_stalled_interpreter_cannot_keep_clients_held(serve, connect, monkeypatch):
-    monkeypatch.setattr(cutover, "LAPSE_MARGIN_S", -29.5)
+    monkeypatch.setattr(cutover, "LAPSE_MARGIN_S", 0.5 - PATIENT.hold_s)
     async with running(serve(OLD).url) as interlay:
         client = connect(interlay)
 

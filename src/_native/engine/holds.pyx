@@ -107,7 +107,7 @@ cdef class Holder(Relay):
     def is_holding(self):
         return self.hold != FLOWING
 
-    def begin_hold(self, double lapse_after_s):
+    def begin_hold(self, lapse_after_s):
         cdef uint64_t lapses_at_ns = deadline_ns(lapse_after_s)
         self.call(begin, &lapses_at_ns)
 

@@ -9,9 +9,11 @@ from crucible._native.core.memory cimport allocate_zeroed, release
 from crucible._native.core.span cimport Span, span, span_of, to_bytes
 from crucible._native.core.vocabulary cimport Access, Reason
 from crucible._native.wire.protocol cimport (
-    ASIDE, BEGAN, CLOSES, ENDED, REFUSED, TUNNEL, UNPAIRED, Answer, Captured, Plan, Reader, Unit, Wire,
+    ASIDE, BEGAN, BOUND, CLOSES, ENDED, GUARDED, IN_TRANSACTION, MOVABLE, REFUSED, TUNNEL, UNPAIRED, Answer, Captured,
+    Plan, Reader, Unit, Wire,
 )
 
+FOOTINGS = {MOVABLE: "movable", GUARDED: "guarded", IN_TRANSACTION: "in_transaction", BOUND: "bound"}
 Reading = namedtuple("Reading", "operation status body trivial")
 
 
@@ -126,6 +128,24 @@ cdef class Transcript:
     @property
     def reply_ends_at_close(self):
         return self.wire.reply_ends_at_close(self.state)
+
+    @property
+    def footing(self):
+        return FOOTINGS[self.wire.footing(self.state)]
+
+    def replay(self):
+        """What a new connection would be sent to take this one's place."""
+        buffer_clear(&self.out)
+        self.wire.begin_replay(self.state, &self.out)
+        return to_bytes(buffer_view(&self.out))
+
+    def server_answers_replay(self, bytes data not None):
+        """Returns "ended" or "refused" once it is known."""
+        cdef bytes pending = self.unframed_reply + data
+        cdef Span rest = span_of(pending)
+        found = self.wire.scan_replay(self.state, &rest, &self.out)
+        self.unframed_reply = to_bytes(rest)
+        return "refused" if found & REFUSED else "ended" if found & ENDED else None
 
     def copy(self, Entry entry not None, Plan plan not None, Reader reader not None):
         """What a contender would next be sent for a complete entry."""

@@ -192,8 +192,10 @@ async def _commit(
 ) -> tuple[int, int]:
     lane = run.lane_of(successor.locator) if run else None
     await trio.lowlevel.checkpoint_if_cancelled()
-    if not hold.extend(None) and not by_force:
-        raise _lapsed()
+    if not hold.extend(None):
+        if not by_force:
+            raise _lapsed()
+        hold.begin(None)
     with trio.CancelScope(shield=True):
         await commit()
     if run and lane is not None:

@@ -17,6 +17,10 @@ class Hold:
         self._loops = loops
         self.began_at = trio.current_time()
 
+    def begin(self, lapse_after_s: float | None) -> None:
+        for loop in self._loops:
+            loop.begin_hold(lapse_after_s)
+
     def census(self) -> Census:
         return Census(*map(sum, zip(*(loop.census() for loop in self._loops), strict=True)))
 
@@ -50,8 +54,7 @@ class Hold:
 def holding(loops: Sequence[Holder], lapse_after_s: float) -> Iterator[Hold]:
     hold = Hold(loops)
     try:
-        for loop in loops:
-            loop.begin_hold(lapse_after_s)
+        hold.begin(lapse_after_s)
         yield hold
     finally:
         for loop in loops:

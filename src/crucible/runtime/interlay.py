@@ -128,8 +128,8 @@ class Interlay:
     def switch(self, successor: Successor, *, by_force: bool) -> tuple[int, int]:
         """Detaches any run, and returns how many sessions moved and how many were closed. Clients must be held."""
         locator, serving = successor
-        fates = [loop.switch(serving.wire, serving.plan.native, locator.remote, by_force) for loop in self.loops]
         self.detach(self._attached)
+        fates = [loop.switch(serving.wire, serving.plan.native, locator.remote, by_force) for loop in self.loops]
         locator.rivals = self.locator.rivals
         self.spec, self.serving, self.locator = replace(self.spec, serving=locator.endpoint), serving, locator
         locator.publish()

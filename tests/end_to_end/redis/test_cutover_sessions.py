@@ -142,16 +142,17 @@ async def test_a_session_that_cannot_be_rebuilt_survives_an_abort_and_is_closed_
 @pytest.mark.parametrize("opening", [packed("CLIENT REPLY OFF"), b'"PING"\r\n'])
 async def test_an_unfollowed_sessions_writes_land_before_the_catch_up_or_never(serving, contender, connect, opening):
     async def confirm():
-        assert serving.ask("GET count") == b"5000"
+        assert serving.info("clients")["connected_clients"] == "1", "only the one that asks"
+        counts.append(serving.ask("GET count"))
         client.send(packed("INCR count"))
 
     async with running(serving.url) as interlay:
-        client = connect(interlay)
-        client.send(opening + packed(*["INCR count"] * 5000))
-        await until(lambda: serving.ask("GET count") == b"5000")
+        client, counts = connect(interlay), []
+        client.send(opening + packed(*["INCR count"] * 2000))
+        await until(lambda: serving.ask("GET count"))
         report = await switch(interlay, contender.url, Journal(confirm=confirm))
         client.wait_for_close()
-    assert (report.sessions_closed, serving.ask("GET count"), contender.data()) == (1, b"5000", {})
+    assert (report.sessions_closed, [serving.ask("GET count")], contender.data()) == (1, counts, {})
 
 
 async def test_an_open_transaction_commits_on_the_old_server_or_aborts_the_cutover(serving, contender, connect):
