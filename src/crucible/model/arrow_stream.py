@@ -1,14 +1,13 @@
 """Rows as one Arrow IPC stream, cut into the messages of an export."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import TypeVar
 
 import pyarrow as pa
 
-from crucible.model.tables import Table
 from crucible.v1.evidence_pb2 import ExportEvidenceResponse
 
 BATCH_ROWS = 16_384
@@ -19,13 +18,15 @@ END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
 READ_AHEAD = 3
 
 T = TypeVar("T")
+Table = Callable[[pa.RecordBatch], pa.RecordBatch]
+"""Turns stored rows into exported ones."""
 
 
 def as_stream(
     table: Table, schema: pa.Schema, parts: Iterable[pa.Table], rows: int
 ) -> Iterator[ExportEvidenceResponse]:
     """`parts` have `schema`, and `rows` between them."""
-    _keep_freed_memory()
+    keep_freed_memory()
     # An empty batch makes the writer send the schema and every dictionary, so that later ones can go by themselves.
     empty = table(pa.RecordBatch.from_pylist([], schema))
     sink = pa.BufferOutputStream()
@@ -39,8 +40,8 @@ def as_stream(
             yield ExportEvidenceResponse(arrow_ipc=data[start:end], rows=count * (end >= len(data)), total_rows=rows)
 
 
-def _keep_freed_memory() -> None:
-    """Stops glibc from returning each message's memory to the kernel and faulting it in again, at a third of the cost.
+def keep_freed_memory() -> None:
+    """Stops glibc from returning each message's memory to the kernel and faulting it in again, which is slow.
 
     Freeing a large block raises its threshold for that to twice the block's size: see M_MMAP_THRESHOLD in mallopt(3).
     """

@@ -11,12 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crucible._native.core.vocabulary import Access, Consensus, Kind, Outcome, Reason, Result, label
+from crucible.model.arrow_stream import Table
 from crucible.model.books import SERVING
 from crucible.model.evidence import RunEvidence, display_name
 from crucible.model.gaps import GAP_RULES
 from crucible.model.run import Semantics
-
-Table = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 
 class Words:
@@ -71,11 +70,11 @@ def _labels(vocabulary: type[IntEnum], *, zero_is_null: bool = False) -> Words:
 
 
 def _same(**values: object) -> Callable[[int], dict[str, pa.Array]]:
-    words = {name: Words([value]) for name, value in values.items()}
+    dictionaries = {name: pa.array([str(value)]) for name, value in values.items()}
 
     def columns(rows: int) -> dict[str, pa.Array]:
-        zeroes = np.zeros(rows, np.int8)
-        return {name: word.of(zeroes) for name, word in words.items()}
+        zeroes = pa.array(np.zeros(rows, np.int8))
+        return {name: pa.DictionaryArray.from_arrays(zeroes, word, safe=False) for name, word in dictionaries.items()}
 
     return columns
 
