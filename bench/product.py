@@ -41,7 +41,7 @@ class Comparing(Proxy):
 
 
 def forwarding(serving: str, flags: Sequence[object] = ()) -> Subject:
-    return lambda lab: Proxy(*_start(lab, "proxy", serving, flags))
+    return lambda lab: Proxy(*start_crucible(lab, "proxy", serving, flags))
 
 
 def comparing(
@@ -51,7 +51,7 @@ def comparing(
 
     def start(lab: Lab) -> Proxy:
         data_dir = lab.directory()
-        process, port = _start(lab, "compare", serving, [*named, "--data-dir", data_dir, "--json", *flags])
+        process, port = start_crucible(lab, "compare", serving, [*named, "--data-dir", data_dir, "--json", *flags])
         return Comparing(process, port, data_dir, contenders_answer)
 
     return start
@@ -95,7 +95,7 @@ def evidence_rows(trials: Sequence[Trial]) -> list[Row]:
     ]
 
 
-def _start(lab: Lab, command: str, serving: str, flags: Sequence[object]) -> tuple[Process, int]:
+def start_crucible(lab: Lab, command: str, serving: str, flags: Sequence[object]) -> tuple[Process, int]:
     port = lab.port()
     words = python_module("crucible", command, "--listen", f"{LOOPBACK}:{port}", "--serving", serving, *flags)
     process = lab.start(f"crucible {command}", words, measured=True)

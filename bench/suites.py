@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench import kernels
+from bench import cutover, kernels
 from bench.evidence import suite as evidence
 from bench.http import headline, memory, shapes
 from bench.redis import suites as redis
@@ -24,6 +24,7 @@ SUITES = {
     "redis": redis.HEADLINE,
     "redis-growth": redis.GROWTH,
     "evidence": evidence.SUITE,
+    "cutover": cutover.SUITE,
     "kernels": Suite(_kernel_rows),
 }
-BRIEF_SUITES = ("http", "redis", "memory", "evidence", "kernels")
+BRIEF_SUITES = ("http", "redis", "cutover", "memory", "evidence", "kernels")

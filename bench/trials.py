@@ -34,6 +34,7 @@ class Load:
     requests: int
     requests_per_s: float
     problem: str | None = None
+    failed: int = 0
 
 
 @dataclass(frozen=True)

@@ -49,4 +49,5 @@ def parse(output: str) -> Load:
     errors = re.findall(r"(connect|read|write|timeout) (\d+)", output)
     errors += [("status", count) for count in re.findall(r"Non-2xx or 3xx responses: (\d+)", output)]
     seen = ", ".join(f"{count} {kind}" for kind, count in errors if int(count))
-    return Load(int(requests[1]), float(rate[1]), f"wrk saw errors: {seen}" if seen else None)
+    failed = sum(int(count) for _, count in errors)
+    return Load(int(requests[1]), float(rate[1]), f"wrk saw errors: {seen}" if seen else None, failed)
