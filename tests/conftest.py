@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.runtime.rig import Rig
+pytest.register_assert_rewrite("tests.support")
+
+from tests.runtime.rig import Rig  # noqa: E402
 
 settings.register_profile(
     "seeded", max_examples=200, derandomize=True, deadline=None, suppress_health_check=HealthCheck

@@ -5,13 +5,11 @@ from contextlib import ExitStack
 import pytest
 import trio
 
-pytest.register_assert_rewrite("tests.support")
-
-from crucible.runtime import locator  # noqa: E402
-from tests.support.certificates import Authority  # noqa: E402
-from tests.support.http import HttpServer  # noqa: E402
-from tests.support.in_process import Names  # noqa: E402
-from tests.support.process import Comparison, Proxy  # noqa: E402
+from crucible.runtime import locator
+from tests.support.certificates import Authority
+from tests.support.http import HttpServer
+from tests.support.in_process import Names
+from tests.support.process import Comparison, Proxy
 
 
 @pytest.fixture

@@ -90,7 +90,7 @@ def test_learned_names_are_stored_as_fingerprints_until_they_are_pinned(serve, c
     pinning = run_crucible("pin", "GET /orders/{id}", "$['total']", "$.typo", "--data-dir", crucible.data_dir)
     assert pinning.returncode == 0, pinning.stderr
     assert stored_names(crucible.data_dir) == [("GET /orders/{id}", "#"), ("GET /orders/{id}", "$.total")]
-    assert ["not seen" in line for line in pinning.stderr.splitlines()] == [False, False, True]
+    assert ["not seen" in line for line in pinning.stdout.splitlines()] == [False, False, True]
 
 
 def test_declared_routes_and_names_pinned_in_advance_are_stored(serve, compare):

@@ -2,13 +2,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
 from crucible.model.errors import CrucibleError, UnavailableError
 from crucible.store.control import schema
-from crucible.store.control.database import ControlStore
+from crucible.store.control.database import ControlStore, upgrade
 from crucible.v1.endpoint_pb2 import Endpoint
 from crucible.v1.run_pb2 import Run
 
@@ -19,9 +20,10 @@ def store(tmp_path):
         yield store
 
 
-def test_the_migrations_make_the_schema_that_the_code_uses(store):
-    with store.reading(None) as transaction:
-        context = MigrationContext.configure(transaction.connection)
+def test_the_migrations_make_the_schema_that_the_code_uses():
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as connection:
+        upgrade(connection)
+        context = MigrationContext.configure(connection)
         assert context.get_current_revision() == schema.REVISION
         assert compare_metadata(context, schema.METADATA) == []
 

@@ -35,7 +35,7 @@ def as_a_server() -> Iterator[Signals]:
 
 
 def announce(server: Server, *, from_flags: bool) -> None:
-    """The last line says `listening on`, once everything is ready."""
+    """One line says `listening on`, and names the address that the command is about."""
     node, lines = server.plane.node, []
     warnings = list(server.warnings)
     for uuid, interlay in node.interlays.items():
@@ -54,10 +54,8 @@ def announce(server: Server, *, from_flags: bool) -> None:
     for warning in warnings:
         say(f"warning: {warning}")
     api = f"{server.address.grpc}, the gRPC API, with metrics at {server.address.http}/metrics"
-    *earlier, last = [api, *lines] if from_flags else [*lines, api]
-    for line in earlier:
-        say(f"open on {line}")
-    say(f"listening on {last}")
+    first, *others = [*lines, api] if from_flags else [api, *lines]
+    say("\ncrucible: also on ".join([f"listening on {first}", *others]))
 
 
 async def wait_for_stop(signals: Signals, duration_s: float | None) -> None:

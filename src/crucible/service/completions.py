@@ -1,9 +1,10 @@
 """Promotion and forced failover."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from time import monotonic, sleep
 from uuid import UUID
 
+from crucible.model.arena import SERVING_NAME
 from crucible.model.books import SERVING
 from crucible.model.errors import AbortedError, CrucibleError, require
 from crucible.model.preflight import require_assurances
@@ -34,9 +35,7 @@ def complete_run(call: Call, request: pb.CompleteRunRequest) -> pb.Completion:
     require_text(request.override_verdict_reason, "override_verdict_reason", optional=True)
     limits, plane = deadlines(request.hold_timeout_s), call.plane
     with call.reading() as transaction:
-        run = steered_run(
-            call, transaction, find_run(transaction, request.run_uuid, or_latest=True).message.uuid
-        ).message
+        run = steered_run(call, transaction, _meant_run(transaction, request)).message
         selection = select(transaction, run, request.selected_endpoint_uuid)
         if run.state == RUN_STATE_COMPLETED:
             return _repeated(transaction, run.uuid, selection)
@@ -73,6 +72,19 @@ def complete_run(call: Call, request: pb.CompleteRunRequest) -> pb.Completion:
 
         switch = Switch(call, station, completion, endpoint, True, confirm, reverse, limits)
         return switch.perform_nothing() if selection.target == SERVING else switch.perform()
+
+
+def _meant_run(transaction: Transaction, request: pb.CompleteRunRequest) -> str:
+    """A repeat that names no run must not land on the reverse run that the first attempt started."""
+    run = find_run(transaction, request.run_uuid, or_latest=True).message
+    promotion = transaction.first(pb.Completion, interlay_uuid=run.interlay_uuid)
+    is_reverse = promotion and promotion.message.reverse_run_uuid == run.uuid
+    if promotion and is_reverse and not request.run_uuid and request.selected_endpoint_uuid != SERVING_NAME:
+        with suppress(CrucibleError):
+            promoted = transaction.get(Run, promotion.message.run_uuid).message
+            if select(transaction, promoted, request.selected_endpoint_uuid).endpoint_uuid == run.serving_endpoint_uuid:
+                return promoted.uuid
+    return run.uuid
 
 
 def _repeated(transaction: Transaction, run_uuid: str, selection: Selection) -> pb.Completion:

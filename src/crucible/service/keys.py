@@ -18,8 +18,8 @@ from crucible.service.access import (
 from crucible.service.organizations import SERVER
 from crucible.service.plane import Call, Plane
 from crucible.service.requests import only, valid_name
+from crucible.store import files
 from crucible.store.control.records import Record, Transaction
-from crucible.store.parquet import files
 from crucible.v1 import key_pb2 as pb
 from crucible.v1.organization_pb2 import MEMBER_ROLE_ADMIN, Member, Organization
 from crucible.v1.scope_pb2 import SCOPE_OPERATE, Scope

@@ -8,9 +8,10 @@ from crucible.model.errors import CrucibleError, require
 from crucible.model.settings import Storage
 from crucible.service.plane import Plane
 from crucible.service.stations import Stations
+from crucible.store import files
 from crucible.store.control.database import ControlStore, sqlite_path
 from crucible.store.control.vault import Vault
-from crucible.store.parquet import DEFAULT_DISK_BUDGET_BYTES, ParquetStore, files
+from crucible.store.parquet import DEFAULT_DISK_BUDGET_BYTES, ParquetStore
 
 CONTROL_FILE = "control.sqlite"
 

@@ -123,5 +123,8 @@ def _only_candidate(transaction: Transaction) -> Record[Run]:
     if len(uuids) > 1:
         raise InvalidArgumentError(f"several runs can be rolled back; name one of {', '.join(uuids)}", "RUN_AMBIGUOUS")
     if not uuids:
+        last = transaction.first(pb.Completion)
+        if last and last.message.kind == pb.COMPLETION_KIND_ROLLBACK:
+            return transaction.get(Run, last.message.run_uuid)
         raise CrucibleError("no serving endpoint was promoted by a run", "NOTHING_TO_ROLL_BACK")
     return transaction.get(Run, uuids[0])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crucible.model.errors import AbortedError, CrucibleError
-from crucible.store.parquet import files
+from crucible.store import files
 
 TURN_TIMEOUT_S = 10
 

@@ -1,6 +1,5 @@
 """How clients find the servers that use a data directory, and the key that those accept."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -8,6 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from uuid import uuid4
+
+from crucible.store import files
 
 ADMIN_KEY_FILE = "admin.key"
 SERVERS_FOLDER = "servers"
@@ -24,8 +25,6 @@ class ServerAddress:
 @contextmanager
 def announce(data_dir: Path, address: ServerAddress) -> Iterator[None]:
     """The file is locked for as long as the server lives, so that one left by a crash misleads nobody."""
-    from crucible.store.parquet import files  # Its package loads pyarrow, which a client has no need of.
-
     folder = data_dir / SERVERS_FOLDER
     files.make_directory(folder)
     for other in folder.glob("*.json"):
@@ -48,9 +47,7 @@ def live_servers(data_dir: Path) -> list[ServerAddress]:
     found = []
     for path in (data_dir / SERVERS_FOLDER).glob("*.json"):
         with suppress(FileNotFoundError), path.open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if files.is_locked(path):
                 found.append((os.fstat(file.fileno()).st_mtime_ns, _address(json.load(file))))
     return [address for _, address in sorted(found, key=lambda entry: entry[0])]
 

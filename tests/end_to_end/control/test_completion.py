@@ -251,13 +251,13 @@ def test_a_rollback_says_what_it_strands_also_after_a_restart(start, plane, run,
     assert (rollback.stranded_writes.stranded, rollback.stranded_writes.at_least) == (3, False)
     assert ask(shop).status == 200
     assert old.requests[-1].fields["host"] == http.CLIENTS_HOST
-    assert admin.roll_back_run(run_uuid=run.uuid) == rollback
+    assert admin.roll_back_run(run_uuid=run.uuid) == admin.roll_back_run() == rollback
     with refused("FAILED_PRECONDITION", "ROLLED_BACK"):
         complete(admin)
 
 
 def test_a_reverse_comparison_copies_reads_alone_unless_told_otherwise(admin, run, shop, old):
-    complete(admin, reverse="REVERSE_READS")
+    assert complete(admin, reverse="REVERSE_READS") == complete(admin, reverse="REVERSE_READS") == complete(admin)
     ask_all(shop, ["POST /after", "GET /after"])
     wait_for_results(admin, 2)
     assert [line for line in old.lines if "after" in line] == ["GET /after"]

@@ -9,8 +9,8 @@ import pytest
 
 from crucible.model.errors import UnavailableError
 from crucible.service.switch import Switch
+from crucible.store import files
 from crucible.store.control import database
-from crucible.store.parquet import files
 from crucible.v1 import completion_pb2 as pb
 from crucible.v1 import summary_pb2 as states
 from tests.support.http import ask, ask_all

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from crucible.model.errors import CrucibleError, InvalidArgumentError, UnavailableError
 from crucible.store.control.records import Transaction
-from crucible.store.control.schema import REVISION
+from crucible.store.control.schema import METADATA, REVISION, VERSION
 
 BUSY_TIMEOUT_S = 5
 HEADROOM_BYTES = 1 << 20
@@ -70,21 +70,34 @@ class ControlStore:
 
     def _migrate(self) -> None:
         with self._transaction("BEGIN") as connection:
-            is_new = not sa.inspect(connection).has_table("alembic_version")
-            found = "" if is_new else connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one()
+            is_new = not sa.inspect(connection).has_table(VERSION.name)
+            found = "" if is_new else connection.execute(VERSION.select()).scalar_one()
         if found > REVISION:
             raise CrucibleError(
                 f"the control store {self._path} has format {int(found)}, "
                 f"and this Crucible reads only up to {int(REVISION)}: upgrade it"
             )
-        if found != REVISION:
-            from alembic import command
-            from alembic.config import Config
-
+        if is_new:
+            self._create()
+        elif found != REVISION:
             with self._transaction("BEGIN IMMEDIATE") as connection:
-                config = Config(attributes={"connection": connection})
-                config.set_main_option("script_location", f"{__package__}:migrations")
-                command.upgrade(config, "head")
+                upgrade(connection)
+
+    def _create(self) -> None:
+        """What the migrations would make, without the time that it takes to import them."""
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            if not sa.inspect(connection).has_table(VERSION.name):
+                METADATA.create_all(connection)
+                connection.execute(VERSION.insert(), {"version_num": REVISION})
+
+
+def upgrade(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    command.upgrade(config, "head")
 
 
 def _connect(uri: str) -> sqlite3.Connection:

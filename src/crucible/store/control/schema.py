@@ -22,6 +22,7 @@ REVISION = "0001"
 
 METADATA = sa.MetaData()
 POSITION = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+VERSION = sa.Table("alembic_version", METADATA, sa.Column("version_num", sa.String(32), primary_key=True))
 
 
 class Kind(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from cryptography.fernet import Fernet, InvalidToken
 
 from crucible.model.errors import CrucibleError
-from crucible.store.parquet import files
+from crucible.store import files
 
 KEY_VARIABLE = "CRUCIBLE_SECRET_KEY"
 KEY_FILE = "secret.key"

@@ -20,7 +20,8 @@ from crucible.model.books import Books, after_crash
 from crucible.model.errors import AbortedError
 from crucible.model.evidence import RunEvidence, RunState, RunStatus, by_fingerprint
 from crucible.model.run import RunRecord
-from crucible.store.parquet import files, journal, tables
+from crucible.store import files
+from crucible.store.parquet import journal, tables
 from crucible.store.parquet.journal import Chunk, Progress
 from crucible.store.parquet.manifest import Manifest, RollupFile, overview_file, record_from_json, record_to_json
 

@@ -17,7 +17,7 @@ from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
 from crucible.model.detail import Detail
 from crucible.model.evidence import Delivery
 from crucible.model.rollups import WINDOWED
-from crucible.store.parquet import files
+from crucible.store import files
 
 TABLES = {"comparisons": COMPARISONS, "observations": OBSERVATIONS, "rollups": WINDOWED}
 SCHEMA = pa.schema(

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from crucible.store.parquet import files
+from crucible.store import files
 
 SUFFIX = ".scratch"
 

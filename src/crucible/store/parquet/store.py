@@ -15,7 +15,8 @@ from crucible.model.errors import AbortedError, CrucibleError, InvalidArgumentEr
 from crucible.model.evidence import RunEvidence, RunStatus
 from crucible.model.rollups import RollupQuery
 from crucible.model.run import RunRecord
-from crucible.store.parquet import files, reading, scratch, upkeep
+from crucible.store import files
+from crucible.store.parquet import reading, scratch, upkeep
 from crucible.store.parquet.directory import RunDirectory
 from crucible.store.parquet.writer import ParquetRunWriter
 from crucible.store.protocol import Scan, StoredRollups, describe

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
-from crucible.store.parquet import files
+from crucible.store import files
 
 DICTIONARY_COLUMNS = ["operation"]
 STEADY_COLUMNS = ["outcome", "reason", "status", "result_count", "difference_kind", "difference_path"]

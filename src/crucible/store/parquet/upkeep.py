@@ -15,7 +15,8 @@ from crucible._native.core.vocabulary import Measure
 from crucible.model import coverage, rollups
 from crucible.model.books import Books
 from crucible.model.evidence import RunState
-from crucible.store.parquet import files, tables
+from crucible.store import files
+from crucible.store.parquet import tables
 from crucible.store.parquet.directory import RunDirectory
 from crucible.store.parquet.manifest import Manifest, RollupFile, Segment
 from crucible.store.parquet.sealing import recover
