@@ -9,8 +9,6 @@ INTERRUPTED = 130
 def main() -> None:
     # Arrow's own allocator keeps tens of megabytes that it no longer uses. It reads this when it is first imported.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Arrow imports pandas wherever it finds it, only to ask whether a list is a Series.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     # gRPC would log what it also raises.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
