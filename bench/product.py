@@ -34,14 +34,14 @@ class Comparing(Proxy):
         comparisons = int(summary["traffic"]["accepted"]) - _unstored(summary)
         return Audit(
             problem=check(summary, warm_up.requests, load.requests),
-            stored_bytes=sum(path.stat().st_size for path in self.data_dir.rglob("*") if path.is_file()),
+            stored_bytes=sum(path.stat().st_size for path in (self.data_dir / "evidence").rglob("*") if path.is_file()),
             comparisons=comparisons,
             observations=comparisons * len(summary["targets"]),
         )
 
 
 def forwarding(serving: str, flags: Sequence[object] = ()) -> Subject:
-    return lambda lab: Proxy(*start_crucible(lab, "proxy", serving, flags))
+    return lambda lab: Proxy(*start_crucible(lab, "proxy", serving, ["--data-dir", lab.directory(), *flags]))
 
 
 def comparing(
@@ -80,7 +80,7 @@ def hang_problem(summary: Summary, warm_up_requests: int, requests: int) -> str 
 
 
 def evidence_rows(trials: Sequence[Trial]) -> list[Row]:
-    """Both divide the whole data directory."""
+    """Both divide the whole evidence folder."""
 
     def per_row(trial: Trial) -> tuple[int, int]:
         return trial.audit.stored_bytes, trial.audit.comparisons + trial.audit.observations

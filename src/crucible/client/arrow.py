@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator
 
 import pyarrow as pa
 
+from crucible.model.arrow_stream import keep_freed_memory
 from crucible.v1.evidence_pb2 import ExportEvidenceResponse
 
 Progress = Callable[[int, int], object]
@@ -48,4 +49,5 @@ class _Joined(io.RawIOBase):
 def batch_reader(
     responses: Generator[ExportEvidenceResponse, None, None], progress: Progress | None
 ) -> pa.RecordBatchReader:
+    keep_freed_memory()
     return pa.ipc.open_stream(pa.PythonFile(_Joined(responses, progress), "r"))
