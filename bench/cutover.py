@@ -45,7 +45,7 @@ def under_redis_benchmark(*command: object) -> Load:
                 process.require_running()
             except BenchError:
                 return 1
-            process.kill()
+            process.terminate()
             return 0
 
         return failures

@@ -26,6 +26,8 @@ def option(
         with blaming(flag):
             return parse(str(value))
 
+    # Given none, typer shows a switch as if it took a <bool>.
+    metavar = metavar or " "
     return typer.Option(flag, metavar=metavar, rich_help_panel=panel, help=text, parser=parse and parser)
 
 

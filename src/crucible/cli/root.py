@@ -18,7 +18,8 @@ USAGE_ERRORS = (InvalidArgumentError, UnicodeEncodeError, typer.TyperException)
 REMEDIES = {
     "WARNINGS_NOT_ACKNOWLEDGED": "add --acknowledge-warnings",
     "EVIDENCE_REF_REQUIRED": "add --evidence-ref TEXT",
-    "WRITES_WOULD_BE_STRANDED": "add --acknowledge-stranded-writes",
+    "WRITES_WOULD_BE_STRANDED": "add --strand-writes to go back all the same",
+    "NO_DATA": "give --data-dir or --server",
     "PLAIN_TEXT_KEY": "or add --insecure",
 }
 """By an error's reason. The server's own words name fields, not flags."""

@@ -183,8 +183,8 @@ class Methods(Calls):
         """Returns to the endpoint that served before the run's completion, and ends any run that is active.
         `run_uuid`: Empty means the only run that can be rolled back.
         `expected_interlay_revision`: Checked unless 0.
-        `acknowledge_stranded_writes`: Without it, a rollback that would strand any write is refused, with the
-        count.
+        `acknowledge_stranded_writes`: Without it, a rollback that would strand or reorder any write is refused,
+        with the count.
         `validate_only`: Check and count, and change nothing."""
         return self._unary(
             "RollBackRun",

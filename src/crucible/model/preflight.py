@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crucible.model.checks import Check, Severity
 from crucible.model.errors import CrucibleError
 from crucible.v1.completion_pb2 import CompleteRunRequest, WriteCoverage
+from crucible.v1.summary_pb2 import TargetSummary
 
 RECENT_S = 900
 
@@ -31,7 +32,8 @@ def data_doubts(coverage: WriteCoverage) -> Iterator[Check]:
 
 
 def coverage_checks(coverage: WriteCoverage) -> list[Check]:
-    checks = list(data_doubts(coverage)) or [
+    needs = "; this needs an evidence reference"
+    checks = [doubt._replace(message=doubt.message + needs) for doubt in data_doubts(coverage)] or [
         Check("write_coverage", Severity.PASSED, "no write is known to be missing")
     ]
     if count := coverage.writes_in_unknown_order:
@@ -49,6 +51,12 @@ def recent_successes_check(name: str, count: int) -> Check:
     return Check("recent_successes", Severity.BLOCKER, f"{name} has answered no copy {period}: send it traffic first")
 
 
+def agreement_check(contender: TargetSummary) -> Check:
+    differed, failed = contender.mismatched, contender.failed
+    counts = f"{contender.matched:,} matched, {differed:,} differed and {failed:,} failed"
+    return Check("agreement", Severity.WARNING if differed or failed else Severity.PASSED, f"of its answers, {counts}")
+
+
 def require_assurances(request: CompleteRunRequest, coverage: WriteCoverage) -> None:
     doubts = "; ".join(check.message for check in data_doubts(coverage))
     if not request.acknowledge_warnings:
@@ -56,5 +64,5 @@ def require_assurances(request: CompleteRunRequest, coverage: WriteCoverage) -> 
             f"the warnings must be acknowledged: {doubts or REMINDER.message}", "WARNINGS_NOT_ACKNOWLEDGED"
         )
     if doubts and not request.data_readiness_evidence_ref:
-        message = f"reconcile the data, and say where in data_readiness_evidence_ref, because of {doubts}"
+        message = f"the data may differ ({doubts}), so reconcile it and give an evidence reference"
         raise CrucibleError(message, "EVIDENCE_REF_REQUIRED")

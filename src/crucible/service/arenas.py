@@ -94,7 +94,7 @@ def settle(call: Call, transaction: Transaction, arena: pb.Arena) -> Arena:
             kinds = f"speaks {contender.endpoint_kind}, but the serving endpoint {arena.source_endpoint_kind}"
             raise InvalidArgumentError(f"contender {contender.name} {kinds}", "KIND_MISMATCH")
     if all(contender.serving for contender in arena.contenders):
-        raise InvalidArgumentError("the arena's only contender is the endpoint that serves", "NO_CONTENDER")
+        raise CrucibleError("the arena's only contender is the endpoint that serves", "NO_CONTENDER")
     model = specs.arena(call.plane.vault, transaction, arena)
     specs.state_defaults(arena, model)
     return model

@@ -9,7 +9,7 @@ from copy import deepcopy
 from typing import Any
 
 from crucible.model.declaration import Declaration
-from crucible.model.errors import CrucibleError, InvalidArgumentError, blaming, require
+from crucible.model.errors import CrucibleError, blaming, require
 from crucible.service import arenas, audit, endpoints, hosting, interlays, runs, webhooks
 from crucible.service.plane import Call
 from crucible.service.requests import changed_fields, only
@@ -136,7 +136,7 @@ class Declaring:
         draft, stored = self._draft(arena)
         try:
             arenas.settle(self._call, self._transaction, arena)
-        except InvalidArgumentError as error:
+        except CrucibleError as error:
             if error.reason == "NO_CONTENDER" and stored:
                 return  # Its contender has been promoted.
             raise

@@ -24,10 +24,9 @@ def named(vault: Vault, transaction: Transaction, declaration: Declaration) -> D
     (interlay,) = declaration.interlays
     listen = str(listen_address(interlay.listen))
     same = next((each for each in _from_flags(transaction, Interlay) if each.listen == listen), None)
-    stem = re.sub(r"\W+", "-", interlay.name or listen.rpartition(":")[2]).strip("-")
-    interlay.name = (
-        same.name if same else _free_name(transaction, [Interlay, Arena], "interlay" if stem == "0" else stem)
-    )
+    place = listen.rpartition(":")[2]
+    stem = "interlay" if place == "0" else re.sub(r"\W+", "-", f"port-{place}" if place.isdigit() else place)
+    interlay.name = same.name if same else _free_name(transaction, [Interlay, Arena], stem)
     names: dict[str, str] = {}
     for endpoint in declaration.endpoints:
         draft = Record(deepcopy(endpoint), "")

@@ -8,7 +8,7 @@ from crucible.model.books import SERVING
 from crucible.model.checks import Check, Severity
 from crucible.model.endpoint import Endpoint
 from crucible.model.errors import CrucibleError, InvalidArgumentError
-from crucible.model.preflight import RECENT_S, coverage_checks, data_doubts, recent_successes_check
+from crucible.model.preflight import RECENT_S, agreement_check, coverage_checks, data_doubts, recent_successes_check
 from crucible.runtime import cutover
 from crucible.service import hosting, specs
 from crucible.service.endpoints import check_message
@@ -85,6 +85,7 @@ def assess(call: Call, run: Run, selection: Selection, expected_revision: int, i
     reader = reader_of(call.plane, run)
     if selection.target != SERVING:
         checks.append(recent_successes_check(selection.name, reader.recent_successes(selection.target, RECENT_S)))
+        checks.append(agreement_check(reader.summary().targets[selection.target]))
     coverage = reader.write_coverage(selection.target)
     coverage.replicated = replicates
     checks += coverage_checks(coverage)

@@ -72,15 +72,16 @@ class _Strand:
         self._name = transaction.get(Endpoint, promotion.message.selected_endpoint_uuid).message.name
         reverse = transaction.first(Run, uuid=promotion.message.reverse_run_uuid)
         self.mirror_uuid = reverse.message.uuid if reverse and reverse.message.arena.contenders[0].mirror_writes else ""
-        self._mirrored_earlier = 0
+        self._ended_mirror = pb.WriteCoverage()
         if reverse and self.mirror_uuid and reverse.message.HasField("ended_at") and not promotion.message.problem:
-            coverage = self._coverage(None)
-            self._mirrored_earlier = max(coverage.production_writes - coverage.write_gaps, 0)
+            self._ended_mirror = self._coverage(None)
 
     def count(self, mirror: Snapshot | None, replicated: bool) -> pb.StrandedWrites:
         promotion = self._promotion.message
         taken = writes_taken(self._plane, self._station, promotion.interlay_uuid)
-        stranded = self._coverage(mirror).write_gaps if mirror else max(taken - self._mirrored_earlier, 0)
+        coverage = self._coverage(mirror) if mirror else self._ended_mirror
+        mirrored = max(coverage.production_writes - coverage.write_gaps, 0)
+        stranded = coverage.write_gaps if mirror else max(taken - mirrored, 0)
         return pb.StrandedWrites(
             endpoint_uuid=promotion.selected_endpoint_uuid,
             endpoint_name=self._name,
@@ -89,6 +90,7 @@ class _Strand:
             writes_mirrored_back=max(taken - stranded, 0),
             stranded=0 if replicated else stranded,
             at_least=self._promotion.notes["undercounted"] and not replicated,
+            writes_in_unknown_order=coverage.writes_in_unknown_order,
         )
 
     def _coverage(self, live: Snapshot | None) -> pb.WriteCoverage:
@@ -96,13 +98,18 @@ class _Strand:
 
 
 def _require_acknowledged(request: pb.RollBackRunRequest, writes: pb.StrandedWrites) -> None:
-    if (writes.stranded or writes.at_least) and not request.acknowledge_stranded_writes:
-        raise CrucibleError(
-            f"a rollback would strand {'at least ' * writes.at_least}{writes.stranded:,} of the writes that "
-            f"{writes.endpoint_name} has taken since {writes.since.ToDatetime():%Y-%m-%d %H:%M:%S} UTC",
-            "WRITES_WOULD_BE_STRANDED",
-            stranded=str(writes.stranded),
+    if request.acknowledge_stranded_writes:
+        return
+    if writes.stranded or writes.at_least:
+        cause = (
+            f"writes that only {writes.endpoint_name} has, since {writes.since.ToDatetime():%Y-%m-%d %H:%M:%S} UTC: "
+            f"{'at least ' * writes.at_least}{writes.stranded:,}"
         )
+    elif writes.writes_in_unknown_order:
+        cause = f"writes that may have been mirrored back in another order: {writes.writes_in_unknown_order:,}"
+    else:
+        return
+    raise CrucibleError(f"a rollback may lose data; {cause}", "WRITES_WOULD_BE_STRANDED", stranded=str(writes.stranded))
 
 
 def _promotion(call: Call, transaction: Transaction, run: Run) -> Record[pb.Completion]:

@@ -101,7 +101,7 @@ class WriteCoverage(_message.Message):
     def __init__(self, production_writes: _Optional[int] = ..., accepted_writes: _Optional[int] = ..., queue_dropped_writes: _Optional[int] = ..., write_attempts: _Optional[int] = ..., write_successes: _Optional[int] = ..., write_gaps: _Optional[int] = ..., unsent_writes: _Optional[int] = ..., other_write_gaps: _Optional[int] = ..., writes_in_unknown_order: _Optional[int] = ..., lost_evidence: _Optional[int] = ..., unclean_shutdowns: _Optional[int] = ..., replicated: _Optional[bool] = ...) -> None: ...
 
 class StrandedWrites(_message.Message):
-    __slots__ = ("endpoint_uuid", "endpoint_name", "since", "writes_taken", "writes_mirrored_back", "stranded", "at_least")
+    __slots__ = ("endpoint_uuid", "endpoint_name", "since", "writes_taken", "writes_mirrored_back", "stranded", "at_least", "writes_in_unknown_order")
     ENDPOINT_UUID_FIELD_NUMBER: _ClassVar[int]
     ENDPOINT_NAME_FIELD_NUMBER: _ClassVar[int]
     SINCE_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +109,7 @@ class StrandedWrites(_message.Message):
     WRITES_MIRRORED_BACK_FIELD_NUMBER: _ClassVar[int]
     STRANDED_FIELD_NUMBER: _ClassVar[int]
     AT_LEAST_FIELD_NUMBER: _ClassVar[int]
+    WRITES_IN_UNKNOWN_ORDER_FIELD_NUMBER: _ClassVar[int]
     endpoint_uuid: str
     endpoint_name: str
     since: _timestamp_pb2.Timestamp
@@ -116,7 +117,8 @@ class StrandedWrites(_message.Message):
     writes_mirrored_back: int
     stranded: int
     at_least: bool
-    def __init__(self, endpoint_uuid: _Optional[str] = ..., endpoint_name: _Optional[str] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., writes_taken: _Optional[int] = ..., writes_mirrored_back: _Optional[int] = ..., stranded: _Optional[int] = ..., at_least: _Optional[bool] = ...) -> None: ...
+    writes_in_unknown_order: int
+    def __init__(self, endpoint_uuid: _Optional[str] = ..., endpoint_name: _Optional[str] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., writes_taken: _Optional[int] = ..., writes_mirrored_back: _Optional[int] = ..., stranded: _Optional[int] = ..., at_least: _Optional[bool] = ..., writes_in_unknown_order: _Optional[int] = ...) -> None: ...
 
 class Completion(_message.Message):
     __slots__ = ("uuid", "created_at", "kind", "state", "problem", "interlay_uuid", "run_uuid", "previous_endpoint_uuid", "previous_url", "selected_endpoint_uuid", "selected_url", "interlay_revision", "switched_at", "actor", "data_readiness_evidence_ref", "override_verdict_reason", "reason", "checks", "write_coverage", "stranded_writes", "held_us", "sessions_moved", "sessions_closed", "reverse_run_uuid")

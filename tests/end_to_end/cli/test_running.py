@@ -83,8 +83,8 @@ def test_a_promotion_asks_for_each_missing_flag_and_can_be_repeated_and_rolled_b
     assert cli.json(assured, *select)["reverse_run_uuid"]
     assert ask(address, "POST /").body == b"new"
     assert "would strand 1 write on promoted-new" in cli("rollback --dry-run", run)
-    assert "add --acknowledge-stranded-writes" in cli.refusal("rollback", run)
-    assert "strands 1 write on promoted-new" in cli("rollback --acknowledge-stranded-writes", run)
+    assert "add --strand-writes" in cli.refusal("rollback", run)
+    assert "strands 1 write on promoted-new" in cli("rollback --strand-writes", run)
     assert ask(address).body == b"old"
 
     cli("failover promoted --select promoted-new --reason outage")

@@ -121,7 +121,9 @@ def test_an_endpoint_that_is_down_or_has_no_recent_success_cannot_be_selected(ad
     new.answer = reply()
     ask(shop)
     wait_for_results(admin, 2)
-    assert admin.preflight_run(selected_endpoint_uuid="new").ready
+    preflight = admin.preflight_run(selected_endpoint_uuid="new")
+    assert preflight.ready
+    assert "agreement" in named(preflight.checks, SEVERITY_WARNING)
     new.stop()
     with refused("FAILED_PRECONDITION", "PREFLIGHT_FAILED"):
         complete(admin, **TICKET)
@@ -245,7 +247,7 @@ def test_a_rollback_says_what_it_strands_also_after_a_restart(start, plane, run,
     admin = start().admin
     assert served_by(shop, old=old, new=new) == "new"
     assert admin.roll_back_run(validate_only=True).stranded_writes.stranded == 3
-    with refused("FAILED_PRECONDITION", "WRITES_WOULD_BE_STRANDED", match="strand 3 of the writes that new"):
+    with refused("FAILED_PRECONDITION", "WRITES_WOULD_BE_STRANDED", match="writes that only new has, .*: 3$"):
         admin.roll_back_run()
     rollback = admin.roll_back_run(acknowledge_stranded_writes=True)
     assert (rollback.stranded_writes.stranded, rollback.stranded_writes.at_least) == (3, False)

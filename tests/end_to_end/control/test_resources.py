@@ -144,10 +144,12 @@ def test_arenas_that_break_a_rule_are_refused(admin, shop):
 
     for names, reason in [
         *(([], ""), ([*many, "new"], ""), (["new", "new"], "")),
-        *((["old"], "NO_CONTENDER"), (["db"], "KIND_MISMATCH"), (["loop"], "ENDPOINT_NOT_DIRECT")),
+        *((["db"], "KIND_MISMATCH"), (["loop"], "ENDPOINT_NOT_DIRECT")),
     ]:
         with refused("INVALID_ARGUMENT", reason):
             create(names)
+    with refused("FAILED_PRECONDITION", "NO_CONTENDER"):
+        create(["old"])
     for fields in [
         *({"sample_ratio": ratio} for ratio in (0, -1, 1.01, math.nan)),
         *({"retention_days": days} for days in (0, 366)),

@@ -1,6 +1,7 @@
 """crucible doctor"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -57,6 +58,11 @@ def examine(session: Session, config_file: Path | None) -> Iterator[Check]:
         yield from examine_server(session)
         return
     yield warning("server", f"none is running on {session.data_dir}; start one with `crucible serve`")
+    with suppress(CrucibleError):
+        for run in session.client.iter_runs(active_only=True):
+            yield blocker(
+                "run", f"{run.uuid[:8]} is interrupted, and its interlay is down; `crucible serve` resumes both"
+            )
     if declared.endpoints:
         yield from findings.declared_endpoints(declared.endpoints)
 

@@ -28,9 +28,11 @@ HoldTimeout = Annotated[
 def stranded_in_words(writes: pb.StrandedWrites, verb: str) -> str:
     at_least = "at least " * writes.at_least
     mirrored = f", {writes.writes_mirrored_back:,} mirrored back" * bool(writes.writes_mirrored_back)
+    disorder = f" {writes.writes_in_unknown_order:,} may have been mirrored in another order."
     return (
         f"This {verb} {at_least}{plural(writes.stranded, 'write')} on {writes.endpoint_name} "
         f"({writes.writes_taken:,} taken since {moment(writes.since)}{mirrored})."
+        f"{disorder * bool(writes.writes_in_unknown_order)}"
     )
 
 
@@ -146,7 +148,7 @@ def rollback(
     ] = "",
     *,
     acknowledge: Annotated[
-        bool, option("--acknowledge-stranded-writes", None, None, "Go back even if writes are left behind.")
+        bool, option("--strand-writes", None, None, "Go back even if writes are left behind.")
     ] = False,
     dry_run: Annotated[bool, option("--dry-run", None, None, "Check and count, and change nothing.")] = False,
     expect_revision: ExpectRevision = None,
