@@ -57,7 +57,10 @@ cdef Standing standing_in_flight(Relay relay, Session* session, const Exchange* 
             not exchange.unit.restartable or elapsed(exchange.began_at_ns, relay.now_ns) < PROMPT_REPLY_MS * NS_PER_MS
         ):
             return FINISHING
-        return UNSETTLED
+        # A read can change nothing, so one that cannot be begun again is left alone unless the switch is made.
+        if exchange_count(&session.open) > 1 or exchange.unit.access == ACCESS_WRITE or exchange.unit.restartable:
+            return UNSETTLED
+        return AT_REST
     if not exchange.requested or session.open.reply_began_at_ns == 0:
         return REQUESTING
     if exchange.unit.open_ended:
