@@ -55,6 +55,8 @@ class Adapter(Protocol):
     version: int
     default_ports: dict[str, int]
     """By URL scheme."""
+    forwards_credentials: bool
+    """Whether a contender can opt in to the clients' credentials."""
     how_to_tell_apart: str
     """Ends the message that refuses two endpoints at one address."""
 

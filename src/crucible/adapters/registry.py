@@ -12,7 +12,11 @@ ADAPTERS: tuple[Adapter, ...] = (HttpAdapter(), RedisAdapter())
 
 
 def adapter_for(endpoint: Endpoint) -> Adapter:
-    return next(adapter for adapter in ADAPTERS if adapter.kind == endpoint.kind)
+    return adapter_of_kind(endpoint.kind)
+
+
+def adapter_of_kind(kind: str) -> Adapter:
+    return next(adapter for adapter in ADAPTERS if adapter.kind == kind)
 
 
 def parse_endpoint(name: str, text: str, *, serves: bool = False, ca_file: Path | None = None) -> Endpoint:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from crucible._native.core.histogram import Histogram
 from crucible._native.core.vocabulary import ROLLUP_DIGITS, Access, Consensus, Measure, Outcome, Reason, label
@@ -41,6 +41,12 @@ class Collector:
         )
         skips = Measure.MEASURE_SKIPPED_READS, Measure.MEASURE_SKIPPED_WRITES
         yield self._counter("skipped_total", "Requests that were never copied, by reason.", "reason", Reason, *skips)
+        lag = GaugeMetricFamily(
+            PREFIX + "evidence_lag_seconds", "The age of the oldest unstored evidence.", labels=PLACE
+        )
+        for place, lag_s in self.counts.lags_s.items():
+            lag.add_metric(place, lag_s)
+        yield lag
         if self.counts.process is not None:
             for name, (text, measure) in PER_PROCESS.items():
                 yield CounterMetricFamily(PREFIX + name, text, value=self.counts.process[measure])

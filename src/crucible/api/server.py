@@ -41,6 +41,7 @@ class Server:
     async def drain(self) -> None:
         """Lets a switch that is under way end, then the clients' requests, then the comparisons."""
         self._supervising.cancel()
+        self.plane.node.is_stopping = True
         while any(station.switching for station in list(self.plane.stations.held.values())):
             await trio.sleep(SWITCH_POLL_S)
         await self.plane.node.drain()

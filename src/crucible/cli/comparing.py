@@ -81,6 +81,7 @@ async def compare(
             if run is None:
                 return None
             await node.close_run(run.uuid, drain_s=0)
+            await node.flush()
             run.state = RUN_STATE_ENDED
             with trio.move_on_after(STOP_TIMEOUT_S):
                 run = await in_thread(_stopped, call, run)

@@ -166,7 +166,10 @@ def _explained(entries: Iterable[tuple[int, str, str]]) -> list[RenderableType]:
 def _gaps(summary: pb.Summary) -> Iterator[str]:
     traffic = summary.traffic
     if any(gap.kind == "unclean_shutdown" for gap in summary.gaps):
-        yield "The run did not shut down cleanly. Its last second may be missing; unanswered copies count as failed."
+        yield (
+            "The run did not shut down cleanly. What it had not stored is missing: at most a second, unless the store "
+            "was failing. Unanswered copies count as failed."
+        )
     if traffic.dropped:
         yield f"{plural(traffic.dropped, 'request')} dropped, because Crucible could not keep up (see --sample)."
     if traffic.incomplete_comparisons:

@@ -122,9 +122,8 @@ async def cut_over(
                     await journal.before_hook()
             if hook and run_hook:
                 _require_held(hold, hook.timeout_s + deadlines.hold_s + LAPSE_MARGIN_S)
-                started_at = trio.current_time()
                 await run_hook()
-                deadline += trio.current_time() - started_at
+                deadline = trio.current_time() + deadlines.hold_s  # Giving up now would be worse than holding on.
             with _by(deadline, "readiness", f"{endpoint.url} did not answer its readiness checks in time"):
                 final = await handover.readiness(after_hook=hook is not None)
             _require_passed(final)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import trio
 
@@ -15,16 +15,22 @@ from crucible.model.interlay import InterlaySpec
 from crucible.runtime.addresses import resolve
 from crucible.runtime.interlay import DRAIN_TIMEOUT_S, Interlay, open_interlay
 from crucible.runtime.metrics import Metrics
-from crucible.runtime.pump import Snapshot
+from crucible.runtime.pump import Pump, Snapshot
 from crucible.runtime.run import Run, RunIdentity, open_run
 from crucible.runtime.upkeep import maintain_forever
 from crucible.store.protocol import EvidenceStore
 
 MAX_ENDED_RUNS = 16
+FLUSH_WAIT_S = 0.5
 
 P = ParamSpec("P")
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+class Hosted(NamedTuple):
+    leave: trio.Event
+    left: trio.Event
 
 
 class Node:
@@ -34,10 +40,12 @@ class Node:
         self.ended: dict[str, Snapshot] = {}
         """The last view of the latest runs to end, whose learned names are nowhere else."""
         self.metrics = Metrics()
+        self.is_stopping = False
         self._nursery = nursery
         self._store = store
         self._token = trio.lowlevel.current_trio_token()
-        self._closers: dict[str, Callable[[], Awaitable[None]]] = {}
+        self._hosted: dict[str, Hosted] = {}
+        self._flushing: dict[str, Pump] = {}
         self._interruptible: dict[str, trio.CancelScope] = {}
 
     def call(self, function: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -61,7 +69,9 @@ class Node:
         if interlay := self.interlays.pop(uuid, None):
             if drain:
                 await interlay.drain()
-            await self._close(uuid)
+            if hosted := self._hosted.get(uuid):
+                hosted.leave.set()
+                await hosted.left.wait()
             self.metrics.forget(uuid)
 
     async def open_run(
@@ -72,6 +82,7 @@ class Node:
         interlay, uuid = self.interlays[interlay_uuid], str(identity.run_uuid)
         opening = open_run(interlay, arena, self._store, identity, paused=paused, observe=observe, resuming=resuming)
         run = self.runs[uuid] = await self._host(uuid, opening)
+        run.pump.set_patient(True)
         return run
 
     async def set_paused(self, run_uuid: str, paused: bool) -> None:
@@ -79,19 +90,32 @@ class Node:
             (run.pause if paused else run.resume)()
 
     async def close_run(self, uuid: str, drain_s: float = DRAIN_TIMEOUT_S) -> None:
+        """Does not wait for a store that fails: the run's last evidence is stored whenever it can be."""
         if run := self.runs.get(uuid):
             with trio.move_on_after(drain_s) as self._interruptible[str(run.record.interlay_uuid)]:
                 await run.drain()
-            await self._close(uuid)
-            self.ended[uuid] = run.pump.snapshot()
-            self.runs.pop(uuid, None)
-            if len(self.ended) > MAX_ENDED_RUNS:
-                del self.ended[next(iter(self.ended))]
+            if hosted := self._hosted.get(uuid):
+                hosted.leave.set()
+                await run.pump.has_ended.wait()
+                with trio.move_on_after(FLUSH_WAIT_S):
+                    await hosted.left.wait()
+            if self.runs.pop(uuid, None):
+                self._flushing[uuid] = run.pump
+            for pump in list(self._flushing.values())[:-MAX_ENDED_RUNS]:
+                pump.set_patient(False)
+
+    async def flush(self) -> None:
+        """Gives the runs that have ended a last few seconds to store their evidence."""
+        for pump in self._flushing.values():
+            pump.set_patient(False)
+        for hosted in [self._hosted[uuid] for uuid in self._flushing]:
+            await hosted.left.wait()
 
     async def snapshot(self, run_uuid: str) -> Snapshot | None:
-        if run := self.runs.get(run_uuid):
-            run.pump.poll()
-            return run.pump.snapshot()
+        """Of a run whose evidence may still be in memory."""
+        if pump := (run.pump if (run := self.runs.get(run_uuid)) else self._flushing.get(run_uuid)):
+            pump.poll()
+            return pump.snapshot()
         return None
 
     async def is_an_interlay(self, endpoint: Endpoint) -> bool:
@@ -122,35 +146,38 @@ class Node:
                 nursery.start_soon(self.close_run, uuid, 0)
         for uuid in list(self.interlays):
             await self.close_interlay(uuid, drain=False)
+        await self.flush()
 
     async def _host(self, uuid: str, context: AbstractAsyncContextManager[T]) -> T:
         """Keeps `context` open in a task of its own."""
-        leave, left = trio.Event(), trio.Event()
-
-        async def close() -> None:
-            leave.set()
-            await left.wait()
+        hosted = Hosted(trio.Event(), trio.Event())
 
         async def hold(task_status: trio.TaskStatus[T]) -> None:
             try:
                 async with context as value:
-                    self._closers[uuid] = close
+                    self._hosted[uuid] = hosted
                     task_status.started(value)
-                    await leave.wait()
+                    await hosted.leave.wait()
             except Exception:
-                if uuid not in self._closers:
+                if self._hosted.get(uuid) is not hosted:
                     raise
                 log.exception("%s ended with an error", uuid)  # The others carry production too.
             finally:
-                self._closers.pop(uuid, None)
-                left.set()
+                if self._hosted.get(uuid) is hosted:
+                    self._forget(uuid)
+                hosted.left.set()
 
         value: T = await self._nursery.start(hold)
         return value
 
-    async def _close(self, uuid: str) -> None:
-        if close := self._closers.get(uuid):
-            await close()
+    def _forget(self, uuid: str) -> None:
+        """However it ended, so that one which failed is brought back."""
+        del self._hosted[uuid]
+        self.interlays.pop(uuid, None)
+        if pump := (run.pump if (run := self.runs.pop(uuid, None)) else self._flushing.pop(uuid, None)):
+            self.ended[uuid] = pump.snapshot()
+            if len(self.ended) > MAX_ENDED_RUNS:
+                del self.ended[next(iter(self.ended))]
 
 
 @asynccontextmanager

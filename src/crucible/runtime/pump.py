@@ -73,6 +73,16 @@ class Pump:
         self._store_error = ""
         self._wake = trio.Event()
         self._store_answered = trio.Event()
+        self._flush = trio.CancelScope(shield=True)  # The engine still yields evidence while a cancelled run drains.
+        self._is_patient = False
+        self.has_ended = trio.Event()
+        """The engine's last batch has been taken, though perhaps not stored."""
+
+    def set_patient(self, is_patient: bool) -> None:
+        """A patient pump waits for a failing store for as long as it takes, also once its run has ended."""
+        self._is_patient = is_patient
+        if self._ended_at:
+            self._flush.deadline = math.inf if is_patient else trio.current_time() + FLUSH_DEADLINE_S
 
     def snapshot(self) -> Snapshot:
         """Everything taken from the engine so far. It copies no evidence and adds none up."""
@@ -212,9 +222,8 @@ class Pump:
         self._store_error = reason
 
     async def _run(self, stop: trio.Event) -> None:
-        # Shielded, because the engine still yields evidence while a cancelled run drains.
         try:
-            with trio.CancelScope(shield=True) as flush:
+            with self._flush:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._deliver_until_ended)
                     while not self._ended_at:
@@ -222,7 +231,8 @@ class Pump:
                         self.poll()
                         self._ended_at = datetime.now(UTC) if stop.is_set() else None
                     self._wake.set()
-                    flush.relative_deadline = FLUSH_DEADLINE_S
+                    self.set_patient(self._is_patient)
+                    self.has_ended.set()
             if not self._has_finished:
                 self._note_failure(self._store_error or f"no answer within {FLUSH_DEADLINE_S} s")
         finally:

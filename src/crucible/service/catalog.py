@@ -19,6 +19,7 @@ from crucible.service import (
     completions,
     endpoints,
     evidence,
+    failover,
     interlays,
     keys,
     members,
@@ -34,7 +35,7 @@ from crucible.v1 import scope_pb2
 
 USE_CASES = (
     *(arenas, audit, completions, endpoints, evidence, interlays, keys, members, organizations, preflight, rollback),
-    *(runs, webhooks),
+    *(failover, runs, webhooks),
 )
 RECHECK_INTERVAL_S = 0.1
 
@@ -67,7 +68,8 @@ def caller_of(plane: Plane, key: str) -> Caller:
 def _method(descriptor: MethodDescriptor) -> Method:
     """A use case is the function with the method's name in snake case."""
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", descriptor.name).lower()
-    (use_case,) = {getattr(module, name) for module in USE_CASES if hasattr(module, name)}
+    namesakes = {getattr(module, name) for module in USE_CASES if hasattr(module, name)}
+    (use_case,) = (function for function in namesakes if function.__module__.startswith(f"{__package__}."))
     scope: int = descriptor.GetOptions().Extensions[scope_pb2.scope]  # type: ignore[index]
     return Method(descriptor, message_factory.GetMessageClass(descriptor.input_type), scope, use_case)
 

@@ -1,31 +1,28 @@
-"""Promotion and forced failover."""
+"""Promotion: ending a run by selecting the endpoint that serves from then on."""
 
-from contextlib import ExitStack, suppress
-from time import monotonic, sleep
+from contextlib import suppress
 from uuid import UUID
 
+from crucible.adapters.registry import adapter_of_kind
 from crucible.model.arena import SERVING_NAME
 from crucible.model.books import SERVING
-from crucible.model.errors import AbortedError, CrucibleError, require
+from crucible.model.checks import Severity
+from crucible.model.errors import CrucibleError, require
 from crucible.model.preflight import require_assurances
+from crucible.runtime.preflight import check_endpoint
 from crucible.service import arenas, hosting, specs
 from crucible.service.plane import Call
-from crucible.service.preflight import Selection, assess, require_no_blocker, select
+from crucible.service.preflight import Selection, assess, coverage_of, require_no_blocker, select, selected_endpoint
 from crucible.service.reader import RunReader
 from crucible.service.requests import require_text
 from crucible.service.runs import find_run, require_active, steered_run
-from crucible.service.settlement import settle_pending
-from crucible.service.stations import TURN_TIMEOUT_S, Station
 from crucible.service.switch import Switch, deadlines, require_revision
 from crucible.store.control.records import Record, Transaction
 from crucible.v1 import completion_pb2 as pb
 from crucible.v1.arena_pb2 import Arena
-from crucible.v1.endpoint_pb2 import Endpoint
 from crucible.v1.interlay_pb2 import Interlay
 from crucible.v1.run_pb2 import Run
 from crucible.v1.summary_pb2 import RUN_STATE_COMPLETED
-
-INTERRUPT_POLL_S = 0.02
 
 
 def complete_run(call: Call, request: pb.CompleteRunRequest) -> pb.Completion:
@@ -40,18 +37,20 @@ def complete_run(call: Call, request: pb.CompleteRunRequest) -> pb.Completion:
         if run.state == RUN_STATE_COMPLETED:
             return _repeated(transaction, run.uuid, selection)
     require(not request.reverse or selection.target != SERVING, "there is no reverse comparison without a switch")
-    with plane.stations.turn(run.interlay_uuid, switching=True) as station:
+    with hosting.turn(plane, run.interlay_uuid, switching=True) as station:
         with call.reading() as transaction:
             run = transaction.get(Run, run.uuid).message
             if run.state == RUN_STATE_COMPLETED:
                 return _repeated(transaction, run.uuid, selection)
             require_active(run)
             require_revision(transaction.get(Interlay, run.interlay_uuid).message, request.expected_interlay_revision)
-            endpoint = specs.serving_endpoint(plane.vault, transaction, selection.endpoint_uuid, as_tested=True)
+            endpoint, as_tested = selected_endpoint(call, transaction, run, selection)
             reverse = _reverse_run(transaction, run, selection, request.reverse) if request.reverse else None
         preflight = assess(call, run, selection, request.expected_interlay_revision, is_switching=False)
         require_no_blocker(preflight.checks)
         require_assurances(request, preflight.write_coverage)
+        if reverse and request.reverse == pb.REVERSE_READS_AND_WRITES:
+            _require_can_mirror(call, reverse)
         completion = pb.Completion(
             kind=pb.COMPLETION_KIND_PROMOTION,
             interlay_uuid=run.interlay_uuid,
@@ -66,11 +65,11 @@ def complete_run(call: Call, request: pb.CompleteRunRequest) -> pb.Completion:
         async def confirm(replicated: bool) -> None:
             """Writes went on after the preflight."""
             reader = RunReader(plane.evidence, UUID(run.uuid), await plane.node.snapshot(run.uuid))
-            completion.write_coverage.CopyFrom(reader.write_coverage(selection.target))
-            completion.write_coverage.replicated = replicated
+            earlier_writes = preflight.write_coverage.writes_before_run
+            completion.write_coverage.CopyFrom(coverage_of(reader, selection, earlier_writes, replicated))
             require_assurances(request, completion.write_coverage)
 
-        switch = Switch(call, station, completion, endpoint, True, confirm, reverse, limits)
+        switch = Switch(call, station, completion, endpoint, as_tested, confirm, reverse, limits)
         return switch.perform_nothing() if selection.target == SERVING else switch.perform()
 
 
@@ -107,60 +106,22 @@ def _reverse_run(transaction: Transaction, run: Run, selection: Selection, rever
         name=listed.name if listed else arenas.PREVIOUS_NAME,
         mirror_writes=reverse == pb.REVERSE_READS_AND_WRITES,
         # It has had every client's credentials until now, and would refuse copies without them.
-        forward_credentials=any(each.forward_credentials for each in run.arena.contenders),
+        forward_credentials=adapter_of_kind(run.source_endpoint_kind).forwards_credentials,
     )
     arenas.described(transaction, arena, selection.endpoint_uuid)
-    return hosting.new_run(transaction.organization_uuid or "", arena, selection.endpoint_uuid)
+    record = hosting.new_run(transaction.organization_uuid or "", arena, selection.endpoint_uuid)
+    interlay = transaction.get(Interlay, run.interlay_uuid)
+    record.notes["as_served"] = not specs.serves_as_tested(interlay, run.serving_endpoint_uuid)
+    return record
 
 
-def force_failover(call: Call, request: pb.ForceFailoverRequest) -> pb.Completion:
-    require_text(request.reason, "reason")
+def _require_can_mirror(call: Call, reverse: Record[Run]) -> None:
+    """Production needed no login of Crucible's own, but a mirror may."""
     with call.reading() as transaction:
-        interlay, _ = _failover_parties(call, transaction, request)
-    with ExitStack() as cleanup:
-        station = _seize_turn(call, interlay.uuid, cleanup)
-        settle_pending(call.plane, interlay.uuid)
-        with call.reading() as transaction:
-            interlay, selected = _failover_parties(call, transaction, request)
-            active = transaction.first(Run, active_on=interlay.uuid)
-            as_tested = any(
-                each.endpoint_uuid == selected.uuid for each in (active.message.arena.contenders if active else ())
-            )
-            endpoint = specs.serving_endpoint(call.plane.vault, transaction, selected.uuid, as_tested=as_tested)
-        completion = pb.Completion(
-            kind=pb.COMPLETION_KIND_FAILOVER,
-            interlay_uuid=interlay.uuid,
-            selected_endpoint_uuid=selected.uuid,
-            reason=request.reason,
-        )
-        return Switch(call, station, completion, endpoint, as_tested).perform()
-
-
-def _failover_parties(
-    call: Call, transaction: Transaction, request: pb.ForceFailoverRequest
-) -> tuple[Interlay, Endpoint]:
-    interlay = transaction.get(Interlay, request.interlay_uuid).message
-    selected = transaction.get(Endpoint, request.selected_endpoint_uuid).message
-    call.caller.require_permissions(transaction, [interlay.serving_endpoint_uuid, selected.uuid])
-    require_revision(interlay, request.expected_interlay_revision)
-    serving = transaction.get(Endpoint, interlay.serving_endpoint_uuid).message
-    require(selected.kind == serving.kind, f"{selected.name} speaks {selected.kind}, but the interlay {serving.kind}")
-    if selected.uuid == serving.uuid:
-        raise CrucibleError(f"{selected.name} already serves", "ALREADY_SERVING")
-    return interlay, selected
-
-
-def _seize_turn(call: Call, interlay_uuid: str, cleanup: ExitStack) -> Station:
-    """An experiment must not block an emergency, so a completion or a drain that is under way is cut short."""
-    node, give_up_at = call.plane.node, monotonic() + TURN_TIMEOUT_S
-    while True:
-        try:
-            return cleanup.enter_context(call.plane.stations.turn(interlay_uuid, switching=True, timeout_s=0))
-        except AbortedError:
-            if monotonic() > give_up_at:
-                raise
-        node.call(node.interrupt, interlay_uuid)
-        sleep(INTERRUPT_POLL_S)
+        (earlier,) = specs.run_arena(call.plane.vault, transaction, reverse).contenders
+    for check in call.plane.node.call(check_endpoint, earlier.endpoint):
+        if check.severity is not Severity.PASSED and check.name == "login":
+            raise CrucibleError(f"writes could not be mirrored back: {check.message}", "REVERSE_UNAVAILABLE")
 
 
 def list_completions(call: Call, request: pb.ListCompletionsRequest) -> pb.ListCompletionsResponse:

@@ -10,10 +10,11 @@ from typing import Any
 
 from crucible.model.declaration import Declaration
 from crucible.model.errors import CrucibleError, blaming, require
-from crucible.service import arenas, audit, endpoints, hosting, interlays, runs, webhooks
+from crucible.service import arenas, audit, endpoints, hosting, interlays, runs, specs, webhooks
 from crucible.service.plane import Call
 from crucible.service.requests import changed_fields, only
 from crucible.service.settlement import end_run
+from crucible.service.write_counts import writes_ever
 from crucible.store.control.records import Record, Transaction
 from crucible.store.control.schema import KINDS
 from crucible.v1.arena_pb2 import Arena
@@ -88,6 +89,11 @@ class Declaring:
         for interlay in self._transaction.all(Interlay):
             active = self._transaction.first(Run, active_on=interlay.message.uuid)
             if interlay.message.serving_endpoint_uuid == endpoint.uuid:
+                require(
+                    interlay.notes.get("declared_serving", endpoint.uuid) == endpoint.uuid,
+                    f"it was switched to, and now serves the interlay {interlay.message.name}, "
+                    "so its URL cannot change; declare the other server under a new name",
+                )
                 interlay.message.revision += 1
                 interlay.notes.pop("last_switch", None)
                 self._transaction.save(interlay)
@@ -103,7 +109,8 @@ class Declaring:
         if stored and stored.notes.get("declared_serving") == declared.uuid:
             interlay.serving_endpoint_uuid = stored.message.serving_endpoint_uuid
         if not stored or interlay.serving_endpoint_uuid != stored.message.serving_endpoint_uuid:
-            draft.notes["as_tested"] = False
+            specs.note_serving(draft, declared.uuid, as_tested=False)
+            draft.notes.pop("last_switch", None)
         draft.notes["declared_serving"] = declared.uuid
         interlays.settle(self._vault, self._transaction, draft)
         self._call.plane.stations.claim(interlay.uuid)
@@ -155,7 +162,7 @@ class Declaring:
         if active is None:
             self._call.plane.stations.claim(arena.interlay_uuid)
             run = hosting.new_run(self._call.caller.organization_uuid, arena, serving_uuid)
-            run.notes["declared"] = arena.uuid
+            run.notes |= {"declared": arena.uuid, "earlier_writes": writes_ever(interlay)}
             runs.add_run(self._call, self._transaction, run)
             self.created.append(run)
         elif active.notes.get("declared") != arena.uuid:

@@ -9,7 +9,7 @@ from crucible.adapters.registry import parse_endpoint
 from crucible.model.checks import Check
 from crucible.model.endpoint import UnixAddress
 from crucible.model.errors import CrucibleError, InvalidArgumentError, blaming, require
-from crucible.runtime import cutover
+from crucible.runtime import preflight
 from crucible.runtime.addresses import is_metadata_address
 from crucible.service import audit, specs
 from crucible.service.members import remove_grant
@@ -92,7 +92,7 @@ def check_endpoint(call: Call, request: pb.CheckEndpointRequest) -> pb.CheckEndp
         record = transaction.get(pb.Endpoint, request.endpoint_uuid)
         call.caller.require_permissions(transaction, [record.message.uuid], [PERMISSION_READ])
     endpoint = specs.endpoint(call.plane.vault, record, record.message.name)
-    return pb.CheckEndpointResponse(checks=map(check_message, call.plane.node.call(cutover.check_endpoint, endpoint)))
+    return pb.CheckEndpointResponse(checks=map(check_message, call.plane.node.call(preflight.check_endpoint, endpoint)))
 
 
 def check_message(check: Check) -> check_pb2.Check:

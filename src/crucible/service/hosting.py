@@ -2,7 +2,8 @@
 
 import logging
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from uuid import UUID, uuid4
 
@@ -14,8 +15,8 @@ from crucible.service import audit, specs
 from crucible.service.access import keyless
 from crucible.service.plane import Plane
 from crucible.service.settlement import end_run, settle_pending
-from crucible.service.stations import Station
-from crucible.service.stranding import resume_counting
+from crucible.service.stations import TURN_TIMEOUT_S, Station
+from crucible.service.write_counts import resume_counting, save_count
 from crucible.store.control.records import Record
 from crucible.v1 import arena_pb2, interlay_pb2
 from crucible.v1.run_pb2 import Run
@@ -34,7 +35,11 @@ def new_run(organization_uuid: str, arena: arena_pb2.Arena, serving_uuid: str) -
         source_endpoint_kind=arena.source_endpoint_kind,
         arena=arena,
     )
-    return Record(run, organization_uuid, {"fingerprint_key": secrets.token_hex(KEY_BYTES), "earlier_starts": 0})
+    return Record(
+        run,
+        organization_uuid,
+        {"fingerprint_key": secrets.token_hex(KEY_BYTES), "earlier_starts": 0, "earlier_writes": 0},
+    )
 
 
 def identity(record: Record[Run]) -> RunIdentity:
@@ -50,12 +55,26 @@ def identity(record: Record[Run]) -> RunIdentity:
 def open_run(plane: Plane, record: Record[Run], *, resuming: bool) -> None:
     run = record.message
     with plane.control.reading(record.organization_uuid) as transaction:
-        arena = specs.arena(plane.vault, transaction, run.arena)
+        arena = specs.run_arena(plane.vault, transaction, record)
     paused = run.state == RUN_STATE_PAUSED
     plane.node.call(plane.node.open_run, run.interlay_uuid, arena, identity(record), paused=paused, resuming=resuming)
 
 
+@contextmanager
+def turn(plane: Plane, uuid: str, *, switching: bool = False, timeout_s: float = TURN_TIMEOUT_S) -> Iterator[Station]:
+    """The interlay's turn, with no earlier switch left unsettled."""
+    with plane.stations.turn(uuid, switching=switching, timeout_s=timeout_s) as station:
+        settle_pending(plane, uuid)
+        yield station
+
+
+def require_not_stopping(plane: Plane) -> None:
+    if plane.node.is_stopping:
+        raise UnavailableError("the server is stopping", "SERVER_STOPPING")
+
+
 def listening(plane: Plane, interlay_uuid: str) -> Interlay:
+    require_not_stopping(plane)
     if interlay := plane.node.interlays.get(interlay_uuid):
         return interlay
     station = plane.stations.held.get(interlay_uuid)
@@ -73,7 +92,9 @@ def bring_up(plane: Plane, station: Station, uuid: str, new: str = "") -> None:
     interlay = node.call(node.open_interlay, spec)
     try:
         keep_address(plane, record, interlay)
-        resume_counting(plane, station, uuid)
+        resume_counting(station, record)
+        with suppress(UnavailableError):
+            save_count(plane, station, uuid)
         if run and run.message.uuid == new:
             open_run(plane, run, resuming=False)
         elif run:
@@ -111,19 +132,18 @@ def _resume(plane: Plane, record: Record[Run]) -> None:
 def reconcile(plane: Plane, station: Station, uuid: str) -> None:
     """Finishes whatever a crash, or a store that failed in mid-change, has left undone."""
     node = plane.node
-    settle_pending(plane, uuid)
+    with plane.control.reading(None) as transaction:
+        active = transaction.first(Run, active_on=uuid)
+    wanted = active.message.uuid if active and uuid in node.interlays else ""
+    for run_uuid, run in list(node.runs.items()):
+        if str(run.record.interlay_uuid) == uuid and run_uuid != wanted:
+            node.call(node.close_run, run_uuid, 0)
     if uuid not in node.interlays:
         try:
             bring_up(plane, station, uuid)
         except CrucibleError as error:
             station.problem = str(error)
-        return
-    with plane.control.reading(None) as transaction:
-        active = transaction.first(Run, active_on=uuid)
-    for run_uuid, run in list(node.runs.items()):
-        if str(run.record.interlay_uuid) == uuid and not (active and active.message.uuid == run_uuid):
-            node.call(node.close_run, run_uuid, 0)
-    if active:
+    elif active:
         if active.message.uuid not in node.runs:
             _resume(plane, active)
         node.call(node.set_paused, active.message.uuid, active.message.state == RUN_STATE_PAUSED)

@@ -24,6 +24,7 @@ from crucible.v1.arena_pb2 import Arena
 from crucible.v1.completion_pb2 import COMPLETION_KIND_UPDATE, Completion
 from crucible.v1.endpoint_pb2 import Endpoint
 from crucible.v1.run_pb2 import Run
+from crucible.v1.scope_pb2 import SCOPE_SWITCH
 
 SETTABLE = (
     *("name", "listen", "serving_endpoint_uuid", "tls", "allowed_networks", "max_connections", "threads"),
@@ -35,6 +36,7 @@ MAX_INTERLAYS = 256
 
 def create_interlay(call: Call, request: pb.CreateInterlayRequest) -> pb.Interlay:
     plane, node = call.plane, call.plane.node
+    hosting.require_not_stopping(plane)
     record = Record(only(request.interlay, SETTABLE), call.caller.organization_uuid)
     interlay = record.message
     _require_no_file(pb.Interlay(), interlay)
@@ -46,8 +48,8 @@ def create_interlay(call: Call, request: pb.CreateInterlayRequest) -> pb.Interla
         try:
             interlay.listen, interlay.revision = str(node.call(node.open_interlay, spec).address), 1
             with call.writing() as transaction:
-                transaction.get(Endpoint, interlay.serving_endpoint_uuid)
-                transaction.add(interlay, **record.notes)
+                specs.require_unmoved(transaction, spec.serving)
+                transaction.add(interlay, **record.notes, counting=True)
                 audit.record(transaction, call.caller, "interlay.created", interlay, listen=interlay.listen)
                 shown(plane, transaction, interlay)
         except BaseException:
@@ -73,7 +75,7 @@ def list_interlays(call: Call, request: pb.ListInterlaysRequest) -> pb.ListInter
 def update_interlay(call: Call, request: pb.UpdateInterlayRequest) -> pb.Interlay:
     plane = call.plane
     uuid = get_interlay(call, pb.GetInterlayRequest(interlay_uuid=request.interlay.uuid)).uuid
-    with plane.stations.turn(uuid) as station:
+    with hosting.turn(plane, uuid) as station:
         with call.reading() as transaction:
             record = transaction.get(pb.Interlay, uuid)
             before, notes = record.message, dict(record.notes)
@@ -87,21 +89,23 @@ def update_interlay(call: Call, request: pb.UpdateInterlayRequest) -> pb.Interla
                 _require_no_run(transaction, uuid, "change its endpoint or its routes")
             old_kind = transaction.get(Endpoint, before.serving_endpoint_uuid).message.kind
             require(spec.serving.kind == old_kind, f"the interlay speaks {old_kind}, not {spec.serving.kind}")
+        if "serving_endpoint_uuid" in changed:
+            call.caller.require_scope(SCOPE_SWITCH)
         is_live = bool(plane.live and uuid in plane.live.interlays)
         if is_live and "serving_endpoint_uuid" in changed:
             require(len(changed) == 1, "change the serving endpoint in an update of its own")
-            _switch(call, station, record.message)
+            _switch(call, station, record)
         elif changed:
             require(not (is_live and changed & {"listen", "threads"}), "listen and threads are fixed while it listens")
             _apply(call, record, spec if is_live else None, changed)
         return get_interlay(call, pb.GetInterlayRequest(interlay_uuid=uuid))
 
 
-def _switch(call: Call, station: Station, interlay: pb.Interlay) -> None:
+def _switch(call: Call, station: Station, record: Record[pb.Interlay]) -> None:
+    interlay, vault = record.message, call.plane.vault
+    as_tested = specs.serves_as_tested(record, interlay.serving_endpoint_uuid)
     with call.reading() as transaction:
-        endpoint = specs.serving_endpoint(
-            call.plane.vault, transaction, interlay.serving_endpoint_uuid, as_tested=False
-        )
+        endpoint = specs.serving_endpoint(vault, transaction, interlay.serving_endpoint_uuid, as_tested=as_tested)
     completion = Completion(
         kind=COMPLETION_KIND_UPDATE,
         interlay_uuid=interlay.uuid,
@@ -110,15 +114,13 @@ def _switch(call: Call, station: Station, interlay: pb.Interlay) -> None:
     )
     require_no_blocker(completion.checks)
     station.switching = True
-    Switch(call, station, completion, endpoint, as_tested=False).perform()
+    Switch(call, station, completion, endpoint, as_tested).perform()
     station.switching = False
 
 
 def _apply(call: Call, record: Record[pb.Interlay], live_spec: InterlaySpec | None, changed: set[str]) -> None:
     interlay = record.message
     interlay.revision += 1
-    if "serving_endpoint_uuid" in changed:
-        record.notes["as_tested"] = False
     with ExitStack() as on_failure:
         if live_spec:
             live = hosting.listening(call.plane, interlay.uuid)
@@ -134,7 +136,7 @@ def _apply(call: Call, record: Record[pb.Interlay], live_spec: InterlaySpec | No
 def delete_interlay(call: Call, request: pb.DeleteInterlayRequest) -> Empty:
     plane = call.plane
     uuid = get_interlay(call, pb.GetInterlayRequest(interlay_uuid=request.interlay_uuid)).uuid
-    with plane.stations.turn(uuid):
+    with hosting.turn(plane, uuid):
         with call.writing() as transaction:
             record = transaction.get(pb.Interlay, uuid)
             _require_no_run(transaction, uuid, "delete it")

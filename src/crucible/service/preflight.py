@@ -13,7 +13,8 @@ from crucible.runtime import cutover
 from crucible.service import hosting, specs
 from crucible.service.endpoints import check_message
 from crucible.service.evidence import reader_of
-from crucible.service.plane import Call
+from crucible.service.plane import Call, Plane
+from crucible.service.reader import RunReader
 from crucible.service.runs import find_run, require_active, steered_run
 from crucible.store.control.records import Transaction
 from crucible.v1 import check_pb2, endpoint_pb2
@@ -59,7 +60,8 @@ def select(transaction: Transaction, run: Run, reference: str) -> Selection:
 def assess(call: Call, run: Run, selection: Selection, expected_revision: int, is_switching: bool) -> pb.Preflight:
     with call.reading() as transaction:
         revision = transaction.get(Interlay, run.interlay_uuid).message.revision
-        endpoint = specs.serving_endpoint(call.plane.vault, transaction, selection.endpoint_uuid, as_tested=True)
+        endpoint, _ = selected_endpoint(call, transaction, run, selection)
+        earlier_writes = transaction.get(Run, run.uuid).notes["earlier_writes"]
     hosting.listening(call.plane, run.interlay_uuid)
     is_stale = expected_revision not in (0, revision)
     checks = [
@@ -86,8 +88,7 @@ def assess(call: Call, run: Run, selection: Selection, expected_revision: int, i
     if selection.target != SERVING:
         checks.append(recent_successes_check(selection.name, reader.recent_successes(selection.target, RECENT_S)))
         checks.append(agreement_check(reader.summary().targets[selection.target]))
-    coverage = reader.write_coverage(selection.target)
-    coverage.replicated = replicates
+    coverage = coverage_of(reader, selection, earlier_writes, replicates)
     checks += coverage_checks(coverage)
     return pb.Preflight(
         run_uuid=run.uuid,
@@ -101,11 +102,31 @@ def assess(call: Call, run: Run, selection: Selection, expected_revision: int, i
     )
 
 
+def selected_endpoint(call: Call, transaction: Transaction, run: Run, selection: Selection) -> tuple[Endpoint, bool]:
+    """As the run reached it, and whether that is in a contender's usual way."""
+    as_tested = not transaction.get(Run, run.uuid).notes.get("as_served")
+    return specs.serving_endpoint(
+        call.plane.vault, transaction, selection.endpoint_uuid, as_tested=as_tested
+    ), as_tested
+
+
+def coverage_of(reader: RunReader, selection: Selection, earlier_writes: int, replicated: bool) -> pb.WriteCoverage:
+    coverage = reader.write_coverage(selection.target)
+    coverage.replicated = replicated
+    coverage.writes_before_run = 0 if selection.target == SERVING else earlier_writes
+    return coverage
+
+
+def directness(plane: Plane, endpoint: Endpoint) -> list[Check]:
+    if plane.node.call(plane.node.is_an_interlay, endpoint):
+        return [Check("direct", Severity.BLOCKER, f"{endpoint.url} is an interlay itself: select what is behind it")]
+    return []
+
+
 def readiness(call: Call, interlay_uuid: str, endpoint: Endpoint) -> cutover.Readiness:
     plane, interlay = call.plane, hosting.listening(call.plane, interlay_uuid)
-    if plane.node.call(plane.node.is_an_interlay, endpoint):
-        blocker = Check("direct", Severity.BLOCKER, f"{endpoint.url} is an interlay itself: select what is behind it")
-        return cutover.Readiness((blocker,), replicates=False)
+    if indirect := directness(plane, endpoint):
+        return cutover.Readiness(tuple(indirect), replicates=False)
     return plane.node.call(cutover.preflight, interlay, endpoint, has_hook=interlay_uuid in plane.hooks)
 
 

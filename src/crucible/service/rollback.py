@@ -4,15 +4,15 @@ from uuid import UUID
 
 from crucible.model.errors import CrucibleError, InvalidArgumentError
 from crucible.runtime.pump import Snapshot
-from crucible.service import specs
+from crucible.service import hosting, specs
 from crucible.service.endpoints import check_message
 from crucible.service.plane import Call
 from crucible.service.preflight import readiness, require_no_blocker
 from crucible.service.reader import RunReader
 from crucible.service.runs import find_run
 from crucible.service.stations import Station
-from crucible.service.stranding import standing_promotion, writes_taken
 from crucible.service.switch import Switch, deadlines, require_revision
+from crucible.service.write_counts import standing_promotion, writes_taken
 from crucible.store.control.records import Record, Transaction
 from crucible.v1 import completion_pb2 as pb
 from crucible.v1.endpoint_pb2 import Endpoint
@@ -30,12 +30,13 @@ def roll_back_run(call: Call, request: pb.RollBackRunRequest) -> pb.Completion:
         if "rollback" in run.notes:
             return transaction.get(pb.Completion, run.notes["rollback"]).message
         _promotion(call, transaction, run.message)
-    with plane.stations.turn(run.message.interlay_uuid, switching=not request.validate_only) as station:
+    with hosting.turn(plane, run.message.interlay_uuid, switching=not request.validate_only) as station:
         with call.reading() as transaction:
             promotion = _promotion(call, transaction, run.message)
-            interlay = transaction.get(Interlay, run.message.interlay_uuid).message
+            record = transaction.get(Interlay, run.message.interlay_uuid)
+            interlay, earlier_uuid = record.message, promotion.message.previous_endpoint_uuid
             require_revision(interlay, request.expected_interlay_revision)
-            earlier_uuid, as_tested = promotion.message.previous_endpoint_uuid, promotion.notes["previous_as_tested"]
+            as_tested = specs.serves_as_tested(record, earlier_uuid)
             endpoint = specs.serving_endpoint(plane.vault, transaction, earlier_uuid, as_tested=as_tested)
             strand = _Strand(call, station, transaction, promotion)
         found = readiness(call, interlay.uuid, endpoint)
@@ -81,7 +82,8 @@ class _Strand:
         taken = writes_taken(self._plane, self._station, promotion.interlay_uuid)
         coverage = self._coverage(mirror) if mirror else self._ended_mirror
         mirrored = max(coverage.production_writes - coverage.write_gaps, 0)
-        stranded = coverage.write_gaps if mirror else max(taken - mirrored, 0)
+        has_seen_every_write = mirror and not coverage.unclean_shutdowns
+        stranded = max(coverage.write_gaps, 0 if has_seen_every_write else taken - mirrored)
         return pb.StrandedWrites(
             endpoint_uuid=promotion.selected_endpoint_uuid,
             endpoint_name=self._name,
@@ -89,7 +91,7 @@ class _Strand:
             writes_taken=taken,
             writes_mirrored_back=max(taken - stranded, 0),
             stranded=0 if replicated else stranded,
-            at_least=self._promotion.notes["undercounted"] and not replicated,
+            at_least=self._station.is_undercounted and not replicated,
             writes_in_unknown_order=coverage.writes_in_unknown_order,
         )
 
@@ -113,7 +115,7 @@ def _require_acknowledged(request: pb.RollBackRunRequest, writes: pb.StrandedWri
 
 
 def _promotion(call: Call, transaction: Transaction, run: Run) -> Record[pb.Completion]:
-    promotion = transaction.find(Interlay, run.interlay_uuid) and standing_promotion(transaction, run.interlay_uuid)
+    promotion = standing_promotion(transaction, run.interlay_uuid)
     if not promotion or promotion.message.run_uuid != run.uuid:
         raise CrucibleError("the endpoint that serves now was not promoted by this run", "NOTHING_TO_ROLL_BACK")
     made = promotion.message
@@ -127,6 +129,7 @@ def _promotion(call: Call, transaction: Transaction, run: Run) -> Record[pb.Comp
 def _only_candidate(transaction: Transaction) -> Record[Run]:
     promotions = [standing_promotion(transaction, interlay.message.uuid) for interlay in transaction.all(Interlay)]
     uuids = [promotion.message.run_uuid for promotion in promotions if promotion]
+    uuids = [uuid for uuid in uuids if transaction.first(Run, uuid=uuid)]
     if len(uuids) > 1:
         raise InvalidArgumentError(f"several runs can be rolled back; name one of {', '.join(uuids)}", "RUN_AMBIGUOUS")
     if not uuids:

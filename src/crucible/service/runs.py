@@ -1,5 +1,6 @@
 """Starting, steering and finding runs."""
 
+from contextlib import nullcontext
 from datetime import UTC
 from uuid import UUID
 
@@ -7,11 +8,11 @@ from google.protobuf.empty_pb2 import Empty
 
 from crucible.model.errors import AbortedError, CrucibleError, InvalidArgumentError, NotFoundError
 from crucible.model.states import ACTIVE_RUN_STATES, run_state_word
-from crucible.service import arenas, audit, hosting
+from crucible.service import arenas, audit, hosting, specs
 from crucible.service.organizations import require_room_for_a_run, require_room_for_evidence
 from crucible.service.plane import Call, Plane
-from crucible.service.settlement import end_run, settle_pending
-from crucible.service.stranding import standing_promotion
+from crucible.service.settlement import end_run
+from crucible.service.write_counts import standing_promotion, writes_ever, writes_taken
 from crucible.store.control.records import Prefix, Record, Transaction
 from crucible.v1 import run_pb2 as pb
 from crucible.v1.arena_pb2 import Arena
@@ -34,7 +35,7 @@ def start_run(call: Call, request: pb.StartRunRequest) -> pb.Run:
     with call.reading() as transaction:
         arena = transaction.get(Arena, request.arena_uuid).message
         call.caller.require_permissions(transaction, arenas.endpoint_uuids(transaction, arena))
-    with plane.stations.turn(arena.interlay_uuid):
+    with hosting.turn(plane, arena.interlay_uuid) as station:
         hosting.listening(plane, arena.interlay_uuid)
         with call.reading() as transaction:
             arena = transaction.get(Arena, arena.uuid).message
@@ -42,9 +43,13 @@ def start_run(call: Call, request: pb.StartRunRequest) -> pb.Run:
             record = _admit(plane, transaction, arena)
         arenas.require_direct(plane, model)
         hosting.open_run(plane, record, resuming=False)
+        taken = writes_taken(plane, station, arena.interlay_uuid)
         try:
             with call.writing() as transaction:
                 _admit(plane, transaction, arena)
+                for contender in model.contenders:
+                    specs.require_unmoved(transaction, contender.endpoint)
+                record.notes["earlier_writes"] = writes_ever(transaction.get(Interlay, arena.interlay_uuid), taken)
                 add_run(call, transaction, record)
                 return shown(plane, transaction, record.message)
         except BaseException:
@@ -95,7 +100,7 @@ def set_state(call: Call, reference: str, state: RunState, reason: str = "") -> 
     plane = call.plane
     with call.reading() as transaction:
         run = steered_run(call, transaction, reference).message
-    with plane.stations.turn(run.interlay_uuid):
+    with hosting.turn(plane, run.interlay_uuid):
         with call.writing() as transaction:
             record = transaction.get(pb.Run, run.uuid)
             require_active(record.message)
@@ -116,8 +121,7 @@ def stop_run(call: Call, request: pb.StopRunRequest) -> pb.Run:
     plane = call.plane
     with call.reading() as transaction:
         run = steered_run(call, transaction, request.run_uuid).message
-    with plane.stations.turn(run.interlay_uuid):
-        settle_pending(plane, run.interlay_uuid)
+    with hosting.turn(plane, run.interlay_uuid):
         with call.writing() as transaction:
             record = transaction.get(pb.Run, run.uuid)
             if record.message.state != RUN_STATE_ENDED:
@@ -137,17 +141,15 @@ def delete_run(call: Call, request: pb.DeleteRunRequest) -> Empty:
         run = find_run(transaction, request.run_uuid).message
     if run.state in ACTIVE_RUN_STATES or (plane.live and run.uuid in plane.live.runs):
         raise CrucibleError("the run is active: stop it first", "RUN_ACTIVE")
-    # The evidence goes first, so that a failure leaves none that nothing lists.
-    plane.evidence.delete_run(UUID(run.uuid))
-    with call.writing() as transaction:
-        record = transaction.get(pb.Run, run.uuid)
-        promotion = transaction.find(Interlay, run.interlay_uuid) and standing_promotion(transaction, run.interlay_uuid)
-        if promotion and promotion.message.run_uuid == run.uuid:
-            interlay = transaction.get(Interlay, run.interlay_uuid)
-            del interlay.notes["last_switch"]
-            transaction.save(interlay)
-        transaction.delete(record)
-        audit.record(transaction, call.caller, "run.deleted", run)
+    with call.reading() as transaction:
+        promotion = standing_promotion(transaction, run.interlay_uuid)
+    can_be_rolled_back = promotion and promotion.message.run_uuid == run.uuid
+    with hosting.turn(plane, run.interlay_uuid) if can_be_rolled_back else nullcontext():
+        # The evidence goes first, so that a failure leaves none that nothing lists.
+        plane.evidence.delete_run(UUID(run.uuid))
+        with call.writing() as transaction:
+            transaction.delete(transaction.get(pb.Run, run.uuid))
+            audit.record(transaction, call.caller, "run.deleted", run)
     return Empty()
 
 
@@ -188,7 +190,7 @@ def steered_run(call: Call, transaction: Transaction, reference: str) -> Record[
 
 def require_active(run: pb.Run, *, or_completing: bool = False) -> None:
     if run.state not in ACTIVE_RUN_STATES:
-        raise CrucibleError(f"the run has {run_state_word(run.state)}", "RUN_NOT_ACTIVE")
+        raise CrucibleError(f"the run has {run_state_word(run.state)}, and this needs an active one", "RUN_NOT_ACTIVE")
     if run.state == RUN_STATE_COMPLETING and not or_completing:
         raise AbortedError("the run is being completed", "SWITCH_IN_PROGRESS")
 

@@ -48,13 +48,15 @@ def settle(plane: Plane, transaction: Transaction, record: Record[pb.Completion]
     interlay = transaction.get(Interlay, completion.interlay_uuid)
     live = plane.live and plane.live.interlays.get(completion.interlay_uuid)
     serving = str(live.spec.serving.uuid) if live else interlay.message.serving_endpoint_uuid
+    if plane.stations.is_disowned(completion.uuid):
+        serving = completion.previous_endpoint_uuid
     if completion.state == pb.COMPLETION_STATE_SWITCHED and serving == completion.selected_endpoint_uuid:
         _finalize(transaction, caller, record, interlay)
     else:
         if interlay.message.serving_endpoint_uuid != serving:
             # The commit arrived after its deadline, when clients had already resumed on the earlier endpoint.
             interlay.message.serving_endpoint_uuid = serving
-            interlay.notes["as_tested"] = record.notes["previous_as_tested"]
+            interlay.notes["undercounted"] = True
             transaction.save(interlay)
         is_untouched = serving == completion.previous_endpoint_uuid and not record.notes.get("hook_started")
         _abandon(transaction, caller, record, interlay.message, problem, is_untouched)
@@ -72,8 +74,7 @@ def _finalize(
             end_run(transaction, caller, active, RUN_STATE_COMPLETED, **details)
         else:
             end_run(transaction, caller, active, RUN_STATE_ENDED, CAUSES[completion.kind])
-    if completion.kind == pb.COMPLETION_KIND_ROLLBACK:
-        run = transaction.get(Run, completion.run_uuid)
+    if completion.kind == pb.COMPLETION_KIND_ROLLBACK and (run := transaction.first(Run, uuid=completion.run_uuid)):
         run.message.state_reason = "rolled back"
         run.notes["rollback"] = completion.uuid
         transaction.save(run)
@@ -106,7 +107,7 @@ def _abandon(
     audit.record(transaction, caller, "interlay.switch_aborted", interlay, problem=problem, **_details(completion))
     if active := transaction.first(Run, active_on=completion.interlay_uuid):
         if is_untouched:
-            active.message.state = record.notes["run_state"]
+            active.message.state = record.notes["run_state"] or active.message.state
             transaction.save(active)
         else:
             reason = f"review both endpoints, since a switch failed after its hook began: {problem}"

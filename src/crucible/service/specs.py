@@ -14,7 +14,7 @@ from crucible.adapters.registry import adapter_for, parse_endpoint
 from crucible.adapters.urls import listen_address
 from crucible.model.arena import SERVING_NAME, Arena, Contender, Limits, NoiseRules, Tolerance
 from crucible.model.endpoint import Endpoint
-from crucible.model.errors import as_invalid_argument, blaming
+from crucible.model.errors import AbortedError, as_invalid_argument, blaming
 from crucible.model.interlay import Certificate, Handling, InterlaySpec, Route, Timeouts
 from crucible.model.names import spelled_as_reported
 from crucible.model.run import Semantics
@@ -22,6 +22,7 @@ from crucible.runtime.run import native_rules
 from crucible.store.control.records import Record, Transaction
 from crucible.store.control.vault import Vault
 from crucible.v1 import arena_pb2, endpoint_pb2, interlay_pb2
+from crucible.v1.run_pb2 import Run
 
 HANDLINGS = {"name": Handling.NAME_ONLY, "read": Handling.READ, "write": Handling.WRITE, "exclude": Handling.EXCLUDE}
 
@@ -69,6 +70,16 @@ def serving_endpoint(vault: Vault, transaction: Transaction, uuid: str, *, as_te
     return endpoint(vault, transaction.get(endpoint_pb2.Endpoint, uuid), SERVING_NAME, serves=not as_tested)
 
 
+def serves_as_tested(interlay: Record[interlay_pb2.Interlay], uuid: str, *, otherwise: bool = False) -> bool:
+    """An endpoint that has served an interlay before serves it in the same way again."""
+    return bool(interlay.notes.get("as_tested", {}).get(uuid, otherwise))
+
+
+def note_serving(interlay: Record[interlay_pb2.Interlay], uuid: str, *, as_tested: bool) -> None:
+    earlier = {interlay.message.serving_endpoint_uuid: False} | interlay.notes.get("as_tested", {})
+    interlay.message.serving_endpoint_uuid, interlay.notes["as_tested"] = uuid, earlier | {uuid: as_tested}
+
+
 def interlay(vault: Vault, transaction: Transaction, record: Record[interlay_pb2.Interlay]) -> InterlaySpec:
     message, tls = record.message, record.message.tls
     chain = _file(tls.certificate_file, "tls.certificate_pem", tls.certificate_pem)
@@ -81,7 +92,7 @@ def interlay(vault: Vault, transaction: Transaction, record: Record[interlay_pb2
         networks = tuple(ipaddress.ip_network(text.strip()) for text in message.allowed_networks)
     with blaming("listen"):
         listen = listen_address(message.listen)
-    as_tested = record.notes.get("as_tested", False)
+    as_tested = serves_as_tested(record, message.serving_endpoint_uuid)
     return InterlaySpec(
         uuid=UUID(message.uuid),
         listen=listen,
@@ -94,11 +105,16 @@ def interlay(vault: Vault, transaction: Transaction, record: Record[interlay_pb2
     )
 
 
-def arena(vault: Vault, transaction: Transaction, message: arena_pb2.Arena) -> Arena:
+def run_arena(vault: Vault, transaction: Transaction, run: Record[Run]) -> Arena:
+    """A reverse run reaches the earlier endpoint as it was reached while it served."""
+    return arena(vault, transaction, run.message.arena, as_served=run.notes.get("as_served", False))
+
+
+def arena(vault: Vault, transaction: Transaction, message: arena_pb2.Arena, *, as_served: bool = False) -> Arena:
     """Of a message whose `serving` contender, if it lists one, has been marked."""
     contenders = tuple(
         Contender(
-            endpoint(vault, transaction.get(endpoint_pb2.Endpoint, each.endpoint_uuid), each.name),
+            endpoint(vault, transaction.get(endpoint_pb2.Endpoint, each.endpoint_uuid), each.name, serves=as_served),
             each.mirror_writes,
             each.forward_credentials,
         )
@@ -127,6 +143,14 @@ def arena(vault: Vault, transaction: Transaction, message: arena_pb2.Arena) -> A
         native_rules(result)
         adapter_for(contenders[0].endpoint).check_arena(result)
     return result
+
+
+def require_unmoved(transaction: Transaction, used: Endpoint) -> None:
+    """For an endpoint that was read in an earlier transaction."""
+    stored = transaction.get(endpoint_pb2.Endpoint, str(used.uuid)).message
+    now = parse_endpoint(stored.name, stored.url)
+    if (now.address, now.url, now.scope) != (used.address, used.url, used.scope):
+        raise AbortedError(f"the endpoint {stored.name} was changed meanwhile: try again", "ENDPOINT_CHANGED")
 
 
 def state_defaults(message: Any, model: object) -> None:

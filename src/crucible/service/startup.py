@@ -6,7 +6,7 @@ from uuid import UUID
 
 from crucible.model.declaration import Declaration
 from crucible.model.errors import CrucibleError, blaming
-from crucible.service import audit, flags, hosting, stranding
+from crucible.service import audit, flags, hosting, write_counts
 from crucible.service.access import keyless
 from crucible.service.declaring import Declaring
 from crucible.service.plane import Call, Plane
@@ -39,7 +39,10 @@ def start(plane: Plane, declaration: Declaration, *, from_flags: bool) -> Starte
             warnings.append(f"another process serves the interlay {record.message.name}")
         else:
             plane.stations.claim(record.message.uuid)
-            settle_pending(plane, record.message.uuid)
+            try:
+                settle_pending(plane, record.message.uuid)
+            except CrucibleError as error:  # The store still says which endpoint serves.
+                warnings.append(f"the last switch of the interlay {record.message.name} is not settled yet: {error}")
     declaring = None
     if declaration != Declaration():
         with call.writing() as transaction:
@@ -98,4 +101,4 @@ def finish(plane: Plane) -> None:
     """Once no client is left."""
     for uuid, station in list(plane.stations.held.items()):
         with suppress(CrucibleError):
-            stranding.save_count(plane, station, uuid, is_final=True)
+            write_counts.save_count(plane, station, uuid, is_final=True)

@@ -24,6 +24,7 @@ class Station:
     """Why it is not listening."""
     earlier_writes: int = 0
     """That the serving endpoint took before this process began counting."""
+    is_undercounted: bool = False
 
 
 class Stations:
@@ -72,6 +73,14 @@ class Stations:
         finally:
             station.switching = False
             station.lock.release()
+
+    def disown(self, completion_uuid: str) -> None:
+        """Says, outside the control store, that clients went on without a commit which may yet land there."""
+        with suppress(OSError):
+            (self._directory / f"{completion_uuid}.disowned").touch(files.FILE_MODE)
+
+    def is_disowned(self, completion_uuid: str) -> bool:
+        return (self._directory / f"{completion_uuid}.disowned").exists()
 
     def _take(self, uuid: str) -> BinaryIO:
         files.make_directory(self._directory)

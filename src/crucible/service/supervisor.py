@@ -8,7 +8,7 @@ from typing import NoReturn
 import trio
 
 from crucible.model.errors import AbortedError, CrucibleError, ResourceExhaustedError
-from crucible.service import hosting, runs, stranding
+from crucible.service import hosting, runs, write_counts
 from crucible.service.access import keyless
 from crucible.service.organizations import require_room_for_evidence
 from crucible.service.plane import Call, Plane
@@ -41,9 +41,9 @@ async def supervise(plane: Plane) -> NoReturn:
 
 def _tend(plane: Plane, uuid: str) -> None:
     if uuid in plane.stations.held:
-        with plane.stations.turn(uuid, timeout_s=0) as station:
+        with hosting.turn(plane, uuid, timeout_s=0) as station:
             hosting.reconcile(plane, station, uuid)
-            stranding.save_count(plane, station, uuid)
+            write_counts.save_count(plane, station, uuid)
 
 
 def _enforce_quotas(plane: Plane) -> None:

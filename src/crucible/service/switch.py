@@ -14,9 +14,11 @@ from crucible.model.endpoint import Endpoint
 from crucible.model.errors import AbortedError, CrucibleError, UnavailableError, require
 from crucible.runtime import cutover
 from crucible.service import hosting, specs
+from crucible.service.endpoints import check_message
 from crucible.service.plane import Call
 from crucible.service.settlement import end_run, settle
 from crucible.service.stations import Station
+from crucible.service.write_counts import after_a_switch, writes_taken
 from crucible.store.control.records import Record, Transaction
 from crucible.v1 import completion_pb2 as pb
 from crucible.v1 import endpoint_pb2
@@ -59,6 +61,7 @@ class Switch:
     reverse: Record[Run] | None = None
     deadlines: cutover.Deadlines = field(default_factory=cutover.Deadlines)
 
+    _has_begun_commit: bool = False
     _is_given_up: bool = False
     _reverse_arena: Arena | None = None
     _reverse_problem: str = ""
@@ -69,19 +72,19 @@ class Switch:
         with self.call.writing() as transaction:
             active_uuid = self._record_intent(transaction)
         run = node.runs.get(active_uuid)
-        if self.completion.kind == pb.COMPLETION_KIND_FAILOVER:
-            work = partial(cutover.fail_over, interlay, self.endpoint, self.commit, run=run)
-        else:
-            work = partial(
-                cutover.cut_over, interlay, self.endpoint, self, run=run, hook=self._hook(), deadlines=self.deadlines
-            )
+        gently = partial(
+            cutover.cut_over, interlay, self.endpoint, self, run=run, hook=self._hook(), deadlines=self.deadlines
+        )
         try:
-            report = node.call(node.interruptibly, interlay_uuid, work)
+            if self.completion.kind == pb.COMPLETION_KIND_FAILOVER:
+                report = node.call(cutover.fail_over, interlay, self.endpoint, self.commit, run=run)
+            else:
+                report = node.call(node.interruptibly, interlay_uuid, gently)
         except CrucibleError as error:
             if interlay.spec.serving.uuid != self.endpoint.uuid:
                 raise self._give_up(error, active_uuid) from None
             report = None
-        self.station.earlier_writes = 0
+        self.station.earlier_writes, self.station.is_undercounted = 0, False
         self._finish(report)
         node.call(node.close_run, active_uuid, LAST_COPIES_S)
         return self.completion
@@ -90,9 +93,8 @@ class Switch:
         """Where the selected endpoint is the one that serves."""
         with self.call.writing() as transaction:
             active_uuid = self._record_intent(transaction)
-            self.completion.interlay_revision = transaction.get(
-                Interlay, self.completion.interlay_uuid
-            ).message.revision
+            interlay = transaction.get(Interlay, self.completion.interlay_uuid).message
+            self.completion.interlay_revision = interlay.revision
             settle(self.call.plane, transaction, self._advance(transaction, pb.COMPLETION_STATE_SWITCHED))
             self.completion.CopyFrom(transaction.get(pb.Completion, self.completion.uuid).message)
         self.call.plane.node.call(self.call.plane.node.close_run, active_uuid)
@@ -107,14 +109,16 @@ class Switch:
     async def commit(self) -> None:
         def switch(transaction: Transaction) -> None:
             interlay = transaction.get(Interlay, self.completion.interlay_uuid)
-            interlay.message.serving_endpoint_uuid = self.completion.selected_endpoint_uuid
+            specs.note_serving(interlay, self.completion.selected_endpoint_uuid, as_tested=self.as_tested)
             interlay.message.revision += 1
-            interlay.notes["as_tested"] = self.as_tested
+            interlay.notes |= after_a_switch(interlay, taken)
             transaction.save(interlay)
             self.completion.interlay_revision = interlay.message.revision
             self.completion.switched_at = datetime.now(UTC)  # type: ignore[assignment]
-            self._advance(transaction, pb.COMPLETION_STATE_SWITCHED, writes_taken=0, counting=True, undercounted=False)
+            self._advance(transaction, pb.COMPLETION_STATE_SWITCHED)
 
+        taken = writes_taken(self.call.plane, self.station, self.completion.interlay_uuid)
+        self._has_begun_commit = True
         await self._write(switch)
 
     async def after_switch(self) -> None:
@@ -133,6 +137,7 @@ class Switch:
         completion = self.completion
         if transaction.first(pb.Completion, pending_on=completion.interlay_uuid):
             raise AbortedError("an earlier switch of this interlay has yet to be settled", "SWITCH_IN_PROGRESS")
+        specs.require_unmoved(transaction, self.endpoint)
         interlay = transaction.get(Interlay, completion.interlay_uuid)
         previous = transaction.get(endpoint_pb2.Endpoint, interlay.message.serving_endpoint_uuid).message
         completion.previous_endpoint_uuid, completion.previous_url = previous.uuid, previous.url
@@ -141,14 +146,13 @@ class Switch:
         active = transaction.first(Run, active_on=completion.interlay_uuid)
         notes = {
             "key_uuid": self.call.caller.key.uuid,
-            "previous_as_tested": interlay.notes.get("as_tested", False),
             "run_state": active and active.message.state,
             "reverse": self.reverse
             and {"run": json_format.MessageToDict(self.reverse.message), "notes": self.reverse.notes},
         }
         transaction.add(completion, **notes)
         if self.reverse:
-            self._reverse_arena = specs.arena(self.call.plane.vault, transaction, self.reverse.message.arena)
+            self._reverse_arena = specs.run_arena(self.call.plane.vault, transaction, self.reverse)
         if active and completion.kind == pb.COMPLETION_KIND_PROMOTION:
             active.message.state, active.message.completion_uuid = RUN_STATE_COMPLETING, completion.uuid
             transaction.save(active)
@@ -189,6 +193,8 @@ class Switch:
 
     def _give_up(self, error: CrucibleError, active_uuid: str) -> CrucibleError:
         plane = self.call.plane
+        if self._has_begun_commit:
+            plane.stations.disown(self.completion.uuid)
         with self.call.writing() as transaction:
             record = transaction.get(pb.Completion, self.completion.uuid)
             settle(plane, transaction, record, str(error))
@@ -207,6 +213,10 @@ class Switch:
         if report:
             completion.held_us = round(report.held_s * 1e6)
             completion.sessions_moved, completion.sessions_closed = report.sessions_moved, report.sessions_closed
+            checks = {check.name: check for check in (*completion.checks, *map(check_message, report.checks))}
+            final = pb.Completion(checks=checks.values())
+            completion.ClearField("checks")
+            completion.MergeFrom(final)
         if self._reverse_problem:
             completion.problem = f"the reverse comparison could not start: {self._reverse_problem}"
         try:

@@ -24,10 +24,12 @@ class Counts(NamedTuple):
     series: Counter[Series]
     process: Counter[int] | None
     """By measure, over every organization, and so only for the server's own."""
+    lags_s: dict[tuple[str, str], float]
+    """Of each active run's evidence, by organization and interlay."""
 
 
 def counts(call: Call) -> Counts:
-    caller = call.caller
+    caller, node = call.caller, call.plane.node
     caller.require_scope(SCOPE_READ)
     with call.plane.control.reading(
         None if SCOPE_OPERATE in caller.scopes else caller.organization_uuid
@@ -41,10 +43,15 @@ def counts(call: Call) -> Counts:
         }
     series: Counter[Series] = Counter()
     process: Counter[int] = Counter()
-    for source, table in call.plane.node.metrics.read().items():
+    for source, table in node.metrics.read().items():
         names, place = (SERVING_NAME, *source.contenders), places.get(source.interlay_uuid)
         for target, measure, key, count in rollups.rows_of(table):
             process[measure] += count
             if place:
                 series[Series(*place, names[target], measure, key)] += count
-    return Counts(series, process if caller.organization_uuid == FIRST_ORGANIZATION else None)
+    lags_s = {
+        place: snapshot.lag_s
+        for uuid, run in list(node.runs.items())
+        if (place := places.get(str(run.record.interlay_uuid))) and (snapshot := node.call(node.snapshot, uuid))
+    }
+    return Counts(series, process if caller.organization_uuid == FIRST_ORGANIZATION else None, lags_s)

@@ -5,6 +5,7 @@ import pytest
 from crucible import Client
 from crucible.cli.config import load_config
 from crucible.v1 import summary_pb2 as states
+from crucible.v1.endpoint_pb2 import Endpoint
 from tests.support.http import ask
 from tests.support.process import run_crucible
 from tests.support.server import actions, complete, refused, wait_for_results
@@ -69,7 +70,7 @@ def test_a_run_that_was_stopped_stays_stopped(restart):
     assert run_states(restart()) == [RUNNING, ENDED]
 
 
-def test_a_restart_does_not_undo_a_promotion_but_an_edit_of_the_file_can(restart, old, new):
+def test_a_restart_does_not_undo_a_promotion_but_an_edit_of_the_file_can(restart, old, new, serve):
     admin = restart()
     ask(admin.get_interlay(interlay_uuid="shop").listen)
     wait_for_results(admin, 1)
@@ -80,6 +81,8 @@ def test_a_restart_does_not_undo_a_promotion_but_an_edit_of_the_file_can(restart
 
     assert serving_after(interlay="max_connections = 7") == new.url
     assert "goes on serving from it" in restart.servers[-1].warnings[0]
+    with refused("INVALID_ARGUMENT", match="^endpoints.new: it was switched to"):
+        restart(contender=serve().url)
     assert serving_after(serving="new") == new.url
     assert not restart.servers[-1].warnings
     assert serving_after(serving="old") == old.url
@@ -131,3 +134,11 @@ def test_two_servers_share_a_data_directory_and_refer_callers_to_each_other(comp
     for server in servers:
         ask(server.address)
     assert [server.stop().traffic.skipped["paused"] for server in servers] == [0, 1]
+
+
+def test_a_data_directory_remembers_where_its_stores_are(launch, tmp_path):
+    server = launch("--control-store", f"sqlite:///{tmp_path}/moved.db", "--evidence-store", f"file://{tmp_path}/moved")
+    server.admin.create_endpoint(endpoint=Endpoint(name="kept", url="http://127.0.0.1:1"))
+    server.stop()
+    assert "kept" in run_crucible("endpoints", "list", "--data-dir", server.data_dir).stdout
+    assert not {"control.sqlite", "evidence"} & {path.name for path in server.data_dir.iterdir()}

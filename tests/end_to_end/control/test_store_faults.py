@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 import pytest
 
 from crucible.model.errors import UnavailableError
+from crucible.runtime import pump
 from crucible.service.switch import Switch
 from crucible.store import files
 from crucible.store.control import database
@@ -15,7 +16,7 @@ from crucible.v1 import completion_pb2 as pb
 from crucible.v1 import summary_pb2 as states
 from tests.support.http import ask, ask_all
 from tests.support.server import complete, refused, wait_for_results
-from tests.support.summaries import assert_books_balance
+from tests.support.summaries import assert_books_balance, gaps
 from tests.support.waiting import DEADLINE_S, wait_until
 
 
@@ -107,3 +108,39 @@ def test_a_commit_that_lands_after_its_deadline_is_undone(admin, run, shop, old,
     assert admin.get_interlay(interlay_uuid="shop").status.serving_url == old.url
     assert admin.list_completions().completions[0].state == pb.COMPLETION_STATE_ABORTED
     assert admin.get_run().state == states.RUN_STATE_RUNNING
+
+
+def test_a_commit_that_was_given_up_on_is_not_finalized_by_a_restart(start, plane, run, old, monkeypatch):
+    write = Switch._write
+
+    async def land_late(switch, change):
+        await write(switch, change)
+        raise UnavailableError("no answer in time")
+
+    def unavailable(*_):
+        raise UnavailableError("still down")
+
+    with monkeypatch.context() as faults:
+        faults.setattr(Switch, "_write", land_late)
+        faults.setattr("crucible.service.switch.settle", unavailable)
+        faults.setattr("crucible.service.settlement.settle", unavailable)
+        with refused("UNAVAILABLE"):
+            complete(plane.admin)
+        plane.stop()
+    assert start().admin.get_interlay(interlay_uuid="shop").status.serving_url == old.url
+
+
+def test_a_run_that_ends_while_the_store_is_full_is_stored_once_there_is_room(start, plane, run, shop, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "full")
+
+    monkeypatch.setattr(pump, "FLUSH_DEADLINE_S", 0.1)
+    with monkeypatch.context() as faults:
+        faults.setattr(files, "write_all", full)
+        ask_all(shop, ["GET /"] * 5)
+        plane.admin.force_failover(interlay_uuid="shop", selected_endpoint_uuid="new", reason="drill")
+        assert plane.admin.get_summary().telemetry.unstored_comparisons >= 5
+    wait_until(lambda: plane.plane.node.ended, "it has been stored")
+    plane.stop()
+    summary = start().admin.get_summary()
+    assert (summary.traffic.seen, gaps(summary, "unclean_shutdown")) == (8, {})

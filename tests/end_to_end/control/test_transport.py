@@ -54,7 +54,9 @@ def test_oversized_and_malformed_requests_change_nothing(plane, admin, channel):
 
 
 def test_streams_are_capped_and_never_keep_a_completion_out(admin, run):
-    streams = [admin.watch_run(interval_s=3600) for _ in range(grpc_server.MAX_STREAMS_OF_AN_ORGANIZATION)]
+    streams = [
+        admin.watch_run(interval_s=3600) for _ in range(int(grpc_server.MAX_STREAMS * grpc_server.ORGANIZATIONS_SHARE))
+    ]
     for stream in streams:
         next(stream)
     with refused("RESOURCE_EXHAUSTED", "TOO_MANY_STREAMS"):
@@ -72,7 +74,7 @@ def test_streams_are_capped_and_never_keep_a_completion_out(admin, run):
 
 def test_calls_without_a_key_hold_no_thread(admin, channel):
     silence = threading.Event()
-    calls = [channel.stream_unary(CREATE).future(iter(silence.wait, True)) for _ in range(2 * grpc_server.CALL_THREADS)]
+    calls = [channel.stream_unary(CREATE).future(iter(silence.wait, True)) for _ in range(2 * grpc_server.MAX_CALLS)]
     assert {call.exception(DEADLINE_S).code() for call in calls} == {grpc.StatusCode.UNAUTHENTICATED}
     silence.set()
 
@@ -125,5 +127,7 @@ def test_all_eight_metrics_count_across_runs_and_only_for_the_keys_organization(
         ("dispatch_errors_total",): 2,
     }
     assert {name: samples.get(name) for name in expected} == expected
+    admin.start_run(arena_uuid="trial")
+    assert ("evidence_lag_seconds", *place) in scrape(plane, plane.key)
     assert scrape(plane, admin.create_organization(organization=Organization(name="other")).admin_key) == {}
     assert httpx.get(f"http://{plane.address.http}/metrics", trust_env=False).status_code == 401

@@ -33,6 +33,7 @@ class HttpAdapter:
     kind = "http"
     protocol_family = "http"
     version = 1
+    forwards_credentials = True
     how_to_tell_apart = "; if it is another virtual host there, add ?host=NAME to its URL"
 
     def __init__(self) -> None:

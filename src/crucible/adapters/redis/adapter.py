@@ -37,6 +37,7 @@ class RedisAdapter:
     kind = "redis"
     protocol_family = "resp"
     version = 1
+    forwards_credentials = False
     how_to_tell_apart = ""
 
     def __init__(self) -> None:

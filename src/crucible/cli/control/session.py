@@ -1,6 +1,7 @@
 """What every client command has: the flags that find a server, a client, and a way to answer."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
@@ -17,7 +18,7 @@ from crucible.cli.control.tables import console, text
 from crucible.cli.flag_groups import Flag, FlagGroup, Given, with_flag_groups
 from crucible.cli.options import DEFAULT_DATA_DIR, option
 from crucible.cli.report import as_json
-from crucible.model.errors import CrucibleError, PermissionDeniedError, blaming, require
+from crucible.model.errors import PermissionDeniedError, blaming, require
 from crucible.store.servers import live_servers
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Session:
         if isinstance(error, BrokenPipeError):
             # Or Python would try to flush it again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise CrucibleError("the output was closed before all of it was written")
+            raise SystemExit(128 + signal.SIGPIPE)
 
     @property
     def has_server(self) -> bool:

@@ -7,7 +7,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -84,6 +84,10 @@ def running(service: Original) -> Iterator[str]:
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body)
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # A copy that is still on its way at the promotion is hung up on.
+                super().handle()
 
         def log_message(self, format: str, *args: Any) -> None:
             pass

@@ -112,4 +112,7 @@ def sqlite_path(url: str) -> Path:
     path = url.removeprefix("sqlite:///")
     if path == url or not path:
         raise InvalidArgumentError("the control store's URL must be sqlite:///PATH")
+    if not Path(path).parent.is_dir():
+        hint = "" if path.startswith("/") else "; an absolute path takes four slashes, as in sqlite:////var/control.db"
+        raise InvalidArgumentError(f"the control store's folder {Path(path).absolute().parent} does not exist{hint}")
     return Path(path)
