@@ -92,15 +92,16 @@ def test_a_promotion_asks_for_each_missing_flag_and_can_be_repeated_and_rolled_b
     assert "failover completed promoted-old promoted-new" in cli("completions --interlay promoted")
 
 
-def test_an_interrupt_or_a_closed_pipe_ends_a_watch_with_one_line(cli, serve, data_dir):
+def test_an_interrupt_or_a_closed_pipe_ends_a_watch_without_a_traceback(cli, serve, data_dir):
     _, run = cli.compare("watched", serve().url, serve().url)
     line = [COMMAND, "runs", "watch", run, "--json", "--interval", "100ms", "--data-dir", data_dir]
-    for end, status in ((lambda each: each.send_signal(signal.SIGINT), 130), (lambda each: each.stdout.close(), 1)):
+    endings = {(130, 1): lambda each: each.send_signal(signal.SIGINT), (141, 0): lambda each: each.stdout.close()}
+    for status_and_lines, end in endings.items():
         with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             try:
                 assert json.loads(process.stdout.readline())["run"]["uuid"] == run
                 end(process)
-                assert (process.wait(DEADLINE_S), process.stderr.read().count("\n")) == (status, 1)
+                assert (process.wait(DEADLINE_S), process.stderr.read().count("\n")) == status_and_lines
             finally:
                 process.kill()
 
