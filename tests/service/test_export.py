@@ -49,7 +49,7 @@ def as_table(messages):
 def reader(tmp_path, monkeypatch):
     """Of a run in two segments and a journal, whose second part brings names that the first lacks."""
     store, run = ParquetStore(tmp_path), make_run(declared_names=(OPERATION, PATH))
-    first, second = Traffic(), Traffic(["GET /a", "GET /b"], "$.other")
+    first, second = Traffic(traced=True), Traffic(["GET /a", "GET /b"], "$.other")
     second.sent = 300
     store_run(store, run, [first.batch(300, 20), GAPS])
     live = store_run(store, run, [second.batch(200, 10), GAPS], finish=False)

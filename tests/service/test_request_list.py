@@ -81,6 +81,28 @@ def test_filters_by_outcome_contender_and_operation(history):
     assert numbers(reader, operation="GET /rare") == numbers(reader, operation=f"#{code('GET /rare'):016x}") == [170]
 
 
+def test_a_trace_id_finds_its_request_whether_sealed_or_not(tmp_path):
+    store, run, traffic = ParquetStore(tmp_path), make_run(), Traffic(traced=True)
+    store_run(store, run, [traffic.batch(40, 4)])
+    writer = store_run(store, run, [traffic.batch(40)], finish=False)
+    reader = RunReader(store, run.run_uuid, None)
+    for wanted in (11, 75):
+        trace_id = f"f0e1d2c3b4a59687{wanted:016x}"
+        [found] = listed(reader, trace_id=trace_id).comparisons
+        assert (number(found), found.trace_id) == (wanted, trace_id)
+        assert numbers(reader, trace_id=f"00-{trace_id.upper()}-00f067aa0ba902b7-01") == [wanted]
+    assert numbers(reader, trace_id=f"{11:032x}") == []
+    assert listed(reader).comparisons[0].trace_id == ""
+    writer.close()
+
+
+@pytest.mark.parametrize("trace_id", ["0" * 32, "a" * 31, "g" * 32, "a" * 33])
+def test_a_malformed_trace_id_is_refused(tmp_path, trace_id):
+    with pytest.raises(InvalidArgumentError) as refusal:
+        listed(reader_of(tmp_path), trace_id=trace_id)
+    assert refusal.value.reason == "BAD_TRACE_ID"
+
+
 def test_a_page_opens_only_the_files_that_can_hold_its_rows(history, monkeypatch):
     reader, _ = history
     opened, open_file = set(), tables.open_file

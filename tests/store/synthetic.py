@@ -22,6 +22,7 @@ KEY = bytes(range(16))
 OPERATION = "GET /orders/{id}"
 PATH = "$.total"
 DAY_S = 86_400
+TRACE_ID_HIGH = 0xF0E1D2C3B4A59687
 
 
 def code(name):
@@ -102,13 +103,14 @@ def as_pumped(batch):
 
 
 class Traffic:
-    """Reads with noisy latencies, compared with one contender."""
+    """Reads with noisy latencies, compared with one contender. If `traced`, each odd one has a trace id."""
 
-    def __init__(self, operations=(OPERATION,), path=PATH, per_s=20_000):
+    def __init__(self, operations=(OPERATION,), path=PATH, per_s=20_000, traced=False):
         self.names = {code(name): name for name in (*operations, path)}
         self.operations = np.array([code(name) for name in operations], np.uint64)
         self.path = np.uint64(code(path))
         self.per_s = per_s
+        self.traced = traced
         self.random = np.random.default_rng(0)
         self.sent = 0
 
@@ -129,6 +131,7 @@ class Traffic:
         served, copied, queued = noisy(900), noisy(700), noisy(200)
         total = queued + copied + noisy(15)
         digests = random.integers(1, 2**64, requests, np.uint64)
+        traced = ids % 2 * self.traced
         comparisons = record_batch(
             COMPARISONS,
             requests,
@@ -139,6 +142,8 @@ class Traffic:
             observed_targets=2,
             consensus=differs.astype(np.uint8),
             latency_winner=np.where(differs, -1, copied < served),
+            trace_id_high=np.where(traced, np.uint64(TRACE_ID_HIGH), np.uint64(0)),
+            trace_id_low=ids * traced,
         )
         observations = record_batch(
             OBSERVATIONS,

@@ -53,6 +53,7 @@ def test_a_comparison_has_the_fields_of_its_run(tmp_path, finish):
             "latency_winner": winner.name,
             "latency_winner_endpoint_uuid": winner.endpoint_uuid,
             "expires_at": occurred_at + timedelta(days=30),
+            "trace_id": None,
         }
     ]
 

@@ -18,6 +18,8 @@ COMPARISONS = pa.schema(
         ("observed_targets", pa.uint8()),
         ("consensus", pa.uint8()),
         ("latency_winner", pa.int8()),  # a target, or -1
+        ("trace_id_high", pa.uint64()),  # both are 0 when there is none
+        ("trace_id_low", pa.uint64()),
     ]
 )
 

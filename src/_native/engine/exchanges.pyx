@@ -167,6 +167,7 @@ cdef void offer(
     record.context_bytes = context.size
     record.request_bytes = exchange.kept_bytes
     record.session = open.session
+    memset(record.trace_id, 0, sizeof(record.trace_id))
     record.overlapped_a_write = (
         exchange.unit.access == ACCESS_READ and inlet.writes.is_awaited(&exchange.unit)
     ) or inlet.writes.overlapped(&exchange.unit, open.session, exchange.began_at_ns)

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from crucible._native.core.ring cimport Ring
 from crucible._native.core.sampler cimport Sampler
@@ -18,6 +18,7 @@ cdef struct Record:
     Unit unit
     uint64_t began_at_ns
     uint64_t captured_at_ns
+    uint8_t trace_id[16]  # in the order that it is spelled; zero when there is none
     uint32_t session
     uint32_t latency_us
     uint32_t company  # about how many other units production had in flight

@@ -52,6 +52,7 @@ cdef struct Job:
     uint64_t began_at_ns
     uint64_t captured_at_ns
     uint64_t occurred_at_us  # wall clock
+    uint8_t trace_id[16]
     bint overlapped_a_write
     bint follows_a_write
     uint32_t session

@@ -24,6 +24,7 @@ from crucible._native.core.vocabulary cimport (
 )
 from crucible._native.engine.consensus cimport Standing, standing_of
 from crucible._native.engine.job cimport is_timed
+from crucible._native.libs.endian cimport be64toh
 
 cdef enum:
     MAX_OBSERVATIONS = 500000  # on one page
@@ -179,13 +180,18 @@ cdef class Ledger:
             self.count(&job.attempts[0], MEASURE_DETAIL_LOST, 0)
             return
         self.comparison_count += 1
-        cdef uint64_t[8] row = [
+        cdef uint64_t[10] row = [
             self.comparison_count, job.occurred_at_us, job.operation, job.captured.unit.access, standing.expected,
             standing.observed, standing.consensus, standing.latency_winner,
+            big_endian_word(&job.trace_id[0]), big_endian_word(&job.trace_id[8]),
         ]
         (<Page>self.page).comparisons.append(row)
         for target in range(job.target_count):
             write_observation((<Page>self.page).observations, self.comparison_count, &job.attempts[target])
+
+
+cdef inline uint64_t big_endian_word(const uint8_t* data) noexcept nogil:
+    return be64toh(load_word(data))
 
 
 cdef void write_observation(Columns observations, uint64_t comparison_id, const Attempt* attempt) noexcept nogil:

@@ -141,6 +141,7 @@ cdef class Referee:
         job.began_at_ns = header.began_at_ns
         job.captured_at_ns = header.captured_at_ns
         job.occurred_at_us = (header.captured_at_ns + wall_offset_ns) // NS_PER_US
+        memcpy(job.trace_id, header.trace_id, sizeof(job.trace_id))
         job.overlapped_a_write = header.overlapped_a_write
         job.follows_a_write = header.follows_a_write
         job.session = header.session

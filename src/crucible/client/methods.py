@@ -372,6 +372,7 @@ class Methods(Calls):
         outcome: str | None = None,
         contender: str | None = None,
         operation: str | None = None,
+        trace_id: str | None = None,
         timeout_s: float | None = None,
     ) -> evidence_pb2.ListComparisonsResponse:
         """The request list, the newest first.
@@ -379,11 +380,18 @@ class Methods(Calls):
         `before`: A comparison id of the same run.
         `outcome`: A result (`mismatched`), an outcome (`timeout`) or a consensus (`no_consensus`).
         `contender`: A contender's name: `outcome` is then asked of it alone.
-        `operation`: An operation's name, or `#` and its fingerprint."""
+        `operation`: An operation's name, or `#` and its fingerprint.
+        `trace_id`: 32 hex digits, or a W3C traceparent."""
         return self._unary(
             "ListComparisons",
             lambda: evidence_pb2.ListComparisonsRequest(
-                run_uuid=run_uuid, limit=limit, before=before, outcome=outcome, contender=contender, operation=operation
+                run_uuid=run_uuid,
+                limit=limit,
+                before=before,
+                outcome=outcome,
+                contender=contender,
+                operation=operation,
+                trace_id=trace_id,
             ),
             evidence_pb2.ListComparisonsResponse,
             timeout_s,
@@ -398,6 +406,7 @@ class Methods(Calls):
         outcome: str | None = None,
         contender: str | None = None,
         operation: str | None = None,
+        trace_id: str | None = None,
         timeout_s: float | None = None,
     ) -> Iterator[comparison_pb2.Comparison]:
         while True:
@@ -408,6 +417,7 @@ class Methods(Calls):
                 outcome=outcome,
                 contender=contender,
                 operation=operation,
+                trace_id=trace_id,
                 timeout_s=timeout_s,
             )
             yield from page.comparisons

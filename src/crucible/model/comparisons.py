@@ -12,6 +12,7 @@ from crucible.model.detail import ComparisonQuery, Detail
 from crucible.model.errors import InvalidArgumentError
 from crucible.model.evidence import RunEvidence, display_name, operation_code
 from crucible.model.run import RunRecord, Semantics
+from crucible.model.traces import TraceId, spelled_trace_ids
 from crucible.v1.comparison_pb2 import Comparison, Observation
 from crucible.v1.evidence_pb2 import ListComparisonsRequest
 from crucible.v1.summary_pb2 import ROLE_CONTENDER, ROLE_SERVING
@@ -34,6 +35,7 @@ def filters_of(request: ListComparisonsRequest, evidence: RunEvidence) -> Compar
     return ComparisonQuery(
         operation=operation_code(evidence, request.operation),
         target=targets.index(request.contender) if request.contender else None,
+        trace_id=TraceId.parse(request.trace_id) if request.trace_id else None,
         **OUTCOME_WORDS.get(request.outcome, {}),
     )
 
@@ -43,7 +45,10 @@ def as_messages(detail: Detail, evidence: RunEvidence, ids: Cursors) -> Iterator
     shared = _fields_of_run(run)
     observations = iter(detail.observations.to_pylist())
     times_us = detail.comparisons["occurred_at"].cast(pa.int64()).to_pylist()
-    for row, occurred_at_us in zip(detail.comparisons.drop_columns("occurred_at").to_pylist(), times_us, strict=True):
+    rows = detail.comparisons.drop_columns("occurred_at").append_column(
+        "trace_id", spelled_trace_ids(detail.comparisons)
+    )
+    for row, occurred_at_us in zip(rows.to_pylist(), times_us, strict=True):
         operation = display_name(names, row["operation"])
         comparison = Comparison(
             comparison_id=ids.spell(row["comparison_id"]),
@@ -56,6 +61,7 @@ def as_messages(detail: Detail, evidence: RunEvidence, ids: Cursors) -> Iterator
             consensus=label(Consensus(row["consensus"])),
             latency_winner=run.targets[row["latency_winner"]].name if row["latency_winner"] >= 0 else "",
             observations=[_observation(next(observations), run, names) for _ in run.targets],
+            trace_id=row["trace_id"],
         )
         comparison.MergeFrom(shared)
         comparison.occurred_at.FromMicroseconds(occurred_at_us)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from crucible._native.core.vocabulary import Outcome
 from crucible._native.engine.evidence import COMPARISONS, OBSERVATIONS
+from crucible.model.traces import TraceId
 
 NO_BOUND = 2**63
 
@@ -27,6 +28,7 @@ class ComparisonQuery(NamedTuple):
     """It was not skipped, unless `result` or `outcome` is asked of it. Without it, they are asked of any contender."""
     result: int | None = None
     outcome: int | None = None
+    trace_id: TraceId | None = None
 
     def asked_targets(self, targets: int) -> range:
         return range(1, targets) if self.target is None else range(self.target, self.target + 1)
@@ -72,6 +74,8 @@ class Detail(NamedTuple):
         for column, wanted in (("operation", query.operation), ("consensus", query.consensus)):
             if wanted is not None:
                 passes &= np.asarray(self.comparisons[column]) == np.uint64(wanted)
+        if query.trace_id:
+            passes &= query.trace_id.found_in(self.comparisons)
         if query.result is not None:
             observed = self.by_target("result") == int(query.result)
         elif query.outcome is not None:

@@ -16,6 +16,7 @@ from crucible.model.books import SERVING
 from crucible.model.evidence import RunEvidence, display_name
 from crucible.model.gaps import GAP_RULES
 from crucible.model.run import Semantics
+from crucible.model.traces import spelled_trace_ids
 
 
 class Words:
@@ -132,6 +133,7 @@ def comparisons_table(evidence: RunEvidence, codes: Iterable[int]) -> Table:
                 "latency_winner": winners.of(winner),
                 "latency_winner_endpoint_uuid": winner_uuids.of(winner),
                 "expires_at": pc.add(rows["occurred_at"], retention),
+                "trace_id": spelled_trace_ids(rows),
             }
         )
 

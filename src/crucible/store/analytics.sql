@@ -33,7 +33,9 @@ SELECT
     stored.consensus(c.consensus) AS consensus,
     winner.name AS latency_winner,
     winner.endpoint_uuid AS latency_winner_endpoint_uuid,
-    stored.utc(c.occurred_at) + to_days(run.retention_days) AS expires_at
+    stored.utc(c.occurred_at) + to_days(run.retention_days) AS expires_at,
+    if((c.trace_id_high | c.trace_id_low) = 0, NULL, stored.hex(c.trace_id_high) || stored.hex(c.trace_id_low))
+        AS trace_id
 FROM stored.comparisons AS c
 JOIN stored.runs AS run ON run.run_uuid = c.run_uuid
 JOIN stored.targets AS serving ON serving.run_uuid = c.run_uuid AND serving.target = 0

@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Comparison(_message.Message):
-    __slots__ = ("comparison_id", "run_uuid", "arena_uuid", "organization_uuid", "interlay_uuid", "occurred_at", "expires_at", "source_endpoint_uuid", "source_endpoint_kind", "protocol_family", "adapter_version", "dispatch_plan_version", "operation", "operation_class", "operation_fingerprint", "node", "listener", "route", "connection_mode", "expected_targets", "observed_targets", "consensus", "latency_winner", "observations")
+    __slots__ = ("comparison_id", "run_uuid", "arena_uuid", "organization_uuid", "interlay_uuid", "occurred_at", "expires_at", "source_endpoint_uuid", "source_endpoint_kind", "protocol_family", "adapter_version", "dispatch_plan_version", "operation", "operation_class", "operation_fingerprint", "node", "listener", "route", "connection_mode", "expected_targets", "observed_targets", "consensus", "latency_winner", "observations", "trace_id")
     COMPARISON_ID_FIELD_NUMBER: _ClassVar[int]
     RUN_UUID_FIELD_NUMBER: _ClassVar[int]
     ARENA_UUID_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,7 @@ class Comparison(_message.Message):
     CONSENSUS_FIELD_NUMBER: _ClassVar[int]
     LATENCY_WINNER_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     comparison_id: str
     run_uuid: str
     arena_uuid: str
@@ -60,7 +61,8 @@ class Comparison(_message.Message):
     consensus: str
     latency_winner: str
     observations: _containers.RepeatedCompositeFieldContainer[Observation]
-    def __init__(self, comparison_id: _Optional[str] = ..., run_uuid: _Optional[str] = ..., arena_uuid: _Optional[str] = ..., organization_uuid: _Optional[str] = ..., interlay_uuid: _Optional[str] = ..., occurred_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., source_endpoint_uuid: _Optional[str] = ..., source_endpoint_kind: _Optional[str] = ..., protocol_family: _Optional[str] = ..., adapter_version: _Optional[int] = ..., dispatch_plan_version: _Optional[int] = ..., operation: _Optional[str] = ..., operation_class: _Optional[str] = ..., operation_fingerprint: _Optional[str] = ..., node: _Optional[str] = ..., listener: _Optional[str] = ..., route: _Optional[str] = ..., connection_mode: _Optional[str] = ..., expected_targets: _Optional[int] = ..., observed_targets: _Optional[int] = ..., consensus: _Optional[str] = ..., latency_winner: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
+    trace_id: str
+    def __init__(self, comparison_id: _Optional[str] = ..., run_uuid: _Optional[str] = ..., arena_uuid: _Optional[str] = ..., organization_uuid: _Optional[str] = ..., interlay_uuid: _Optional[str] = ..., occurred_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., source_endpoint_uuid: _Optional[str] = ..., source_endpoint_kind: _Optional[str] = ..., protocol_family: _Optional[str] = ..., adapter_version: _Optional[int] = ..., dispatch_plan_version: _Optional[int] = ..., operation: _Optional[str] = ..., operation_class: _Optional[str] = ..., operation_fingerprint: _Optional[str] = ..., node: _Optional[str] = ..., listener: _Optional[str] = ..., route: _Optional[str] = ..., connection_mode: _Optional[str] = ..., expected_targets: _Optional[int] = ..., observed_targets: _Optional[int] = ..., consensus: _Optional[str] = ..., latency_winner: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., trace_id: _Optional[str] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("target", "role", "endpoint_uuid", "endpoint_kind", "comparison_semantics", "outcome", "result", "reason", "status", "reply_bytes", "result_count", "digest", "queue_delay_us", "dispatch_latency_us", "total_latency_us", "latency_us", "difference_kind", "difference_path")

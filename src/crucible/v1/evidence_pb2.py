@@ -29,7 +29,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%endpoint_comparison/v1/evidence.proto\x12\x16\x65ndpoint_comparison.v1\x1a\'endpoint_comparison/v1/comparison.proto\x1a\"endpoint_comparison/v1/scope.proto\x1a$endpoint_comparison/v1/summary.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"%\n\x11GetSummaryRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\"\x9f\x01\n\x14GetTimeseriesRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x0e\n\x06step_s\x18\x02 \x01(\x05\x12)\n\x05start\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\toperation\x18\x05 \x01(\t\"\x81\x01\n\nTimeseries\x12\x0e\n\x06step_s\x18\x01 \x01(\x05\x12-\n\x06points\x18\x02 \x03(\x0b\x32\x1d.endpoint_comparison.v1.Point\x12\x34\n\ttelemetry\x18\x03 \x01(\x0b\x32!.endpoint_comparison.v1.Telemetry\"\xc2\x01\n\x05Point\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nduration_s\x18\x02 \x01(\x05\x12\x0c\n\x04seen\x18\x03 \x01(\x03\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x04 \x01(\x03\x12\x0f\n\x07skipped\x18\x05 \x01(\x03\x12\x0f\n\x07\x64ropped\x18\x06 \x01(\x03\x12\x38\n\x07targets\x18\x07 \x03(\x0b\x32\'.endpoint_comparison.v1.OperationTarget\"\x8f\x01\n\x16ListComparisonsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x12\n\x05limit\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\t\x12\x0f\n\x07outcome\x18\x04 \x01(\t\x12\x11\n\tcontender\x18\x05 \x01(\t\x12\x11\n\toperation\x18\x06 \x01(\tB\x08\n\x06_limit\"\x9d\x01\n\x17ListComparisonsResponse\x12\x37\n\x0b\x63omparisons\x18\x01 \x03(\x0b\x32\".endpoint_comparison.v1.Comparison\x12\x13\n\x0bnext_before\x18\x02 \x01(\t\x12\x34\n\ttelemetry\x18\x03 \x01(\x0b\x32!.endpoint_comparison.v1.Telemetry\"?\n\x14GetComparisonRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x15\n\rcomparison_id\x18\x02 \x01(\t\"J\n\x0fListGapsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\\\n\x10ListGapsResponse\x12/\n\x04gaps\x18\x01 \x03(\x0b\x32!.endpoint_comparison.v1.GapWindow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"t\n\tGapWindow\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nduration_s\x18\x02 \x01(\x05\x12(\n\x03gap\x18\x03 \x01(\x0b\x32\x1b.endpoint_comparison.v1.Gap\"P\n\x15ListOperationsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"o\n\x16ListOperationsResponse\x12<\n\noperations\x18\x01 \x03(\x0b\x32(.endpoint_comparison.v1.OperationSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"_\n\x15\x45xportEvidenceRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x34\n\x05table\x18\x02 \x01(\x0e\x32%.endpoint_comparison.v1.EvidenceTable\"M\n\x16\x45xportEvidenceResponse\x12\x11\n\tarrow_ipc\x18\x01 \x01(\x0c\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x12\n\ntotal_rows\x18\x03 \x01(\x03\";\n\x17\x45xportHistogramsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x0e\n\x06step_s\x18\x02 \x01(\x05\"\'\n\x18\x45xportHistogramsResponse\x12\x0b\n\x03log\x18\x01 \x01(\t\"2\n\x0fPinNamesRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\"\"\n\x10PinNamesResponse\x12\x0e\n\x06unseen\x18\x01 \x03(\t*\x89\x01\n\rEvidenceTable\x12\x1e\n\x1a\x45VIDENCE_TABLE_UNSPECIFIED\x10\x00\x12\x1f\n\x1b\x45VIDENCE_TABLE_OBSERVATIONS\x10\x01\x12\x1e\n\x1a\x45VIDENCE_TABLE_COMPARISONS\x10\x02\x12\x17\n\x13\x45VIDENCE_TABLE_GAPS\x10\x03\x32\x85\x0b\n\x0f\x45videnceService\x12\x85\x01\n\nGetSummary\x12).endpoint_comparison.v1.GetSummaryRequest\x1a\x1f.endpoint_comparison.v1.Summary\"+\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02!\x12\x1f/api/v1/runs/{run_uuid}/summary\x12\x91\x01\n\rGetTimeseries\x12,.endpoint_comparison.v1.GetTimeseriesRequest\x1a\".endpoint_comparison.v1.Timeseries\".\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02$\x12\"/api/v1/runs/{run_uuid}/timeseries\x12\xa3\x01\n\x0fListComparisons\x12..endpoint_comparison.v1.ListComparisonsRequest\x1a/.endpoint_comparison.v1.ListComparisonsResponse\"/\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02%\x12#/api/v1/runs/{run_uuid}/comparisons\x12\xa2\x01\n\rGetComparison\x12,.endpoint_comparison.v1.GetComparisonRequest\x1a\".endpoint_comparison.v1.Comparison\"?\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02\x35\x12\x33/api/v1/runs/{run_uuid}/comparisons/{comparison_id}\x12\x87\x01\n\x08ListGaps\x12\'.endpoint_comparison.v1.ListGapsRequest\x1a(.endpoint_comparison.v1.ListGapsResponse\"(\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/api/v1/runs/{run_uuid}/gaps\x12\x9f\x01\n\x0eListOperations\x12-.endpoint_comparison.v1.ListOperationsRequest\x1a..endpoint_comparison.v1.ListOperationsResponse\".\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02$\x12\"/api/v1/runs/{run_uuid}/operations\x12\x9d\x01\n\x0e\x45xportEvidence\x12-.endpoint_comparison.v1.ExportEvidenceRequest\x1a..endpoint_comparison.v1.ExportEvidenceResponse\"*\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/runs/{run_uuid}:export0\x01\x12\xad\x01\n\x10\x45xportHistograms\x12/.endpoint_comparison.v1.ExportHistogramsRequest\x1a\x30.endpoint_comparison.v1.ExportHistogramsResponse\"4\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02*\x12(/api/v1/runs/{run_uuid}:exportHistograms0\x01\x12\x8e\x01\n\x08PinNames\x12\'.endpoint_comparison.v1.PinNamesRequest\x1a(.endpoint_comparison.v1.PinNamesResponse\"/\xe8\xe0\x18\x02\x82\xd3\xe4\x93\x02%\" /api/v1/runs/{run_uuid}:pinNames:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%endpoint_comparison/v1/evidence.proto\x12\x16\x65ndpoint_comparison.v1\x1a\'endpoint_comparison/v1/comparison.proto\x1a\"endpoint_comparison/v1/scope.proto\x1a$endpoint_comparison/v1/summary.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"%\n\x11GetSummaryRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\"\x9f\x01\n\x14GetTimeseriesRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x0e\n\x06step_s\x18\x02 \x01(\x05\x12)\n\x05start\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\toperation\x18\x05 \x01(\t\"\x81\x01\n\nTimeseries\x12\x0e\n\x06step_s\x18\x01 \x01(\x05\x12-\n\x06points\x18\x02 \x03(\x0b\x32\x1d.endpoint_comparison.v1.Point\x12\x34\n\ttelemetry\x18\x03 \x01(\x0b\x32!.endpoint_comparison.v1.Telemetry\"\xc2\x01\n\x05Point\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nduration_s\x18\x02 \x01(\x05\x12\x0c\n\x04seen\x18\x03 \x01(\x03\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x04 \x01(\x03\x12\x0f\n\x07skipped\x18\x05 \x01(\x03\x12\x0f\n\x07\x64ropped\x18\x06 \x01(\x03\x12\x38\n\x07targets\x18\x07 \x03(\x0b\x32\'.endpoint_comparison.v1.OperationTarget\"\xa1\x01\n\x16ListComparisonsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x12\n\x05limit\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\t\x12\x0f\n\x07outcome\x18\x04 \x01(\t\x12\x11\n\tcontender\x18\x05 \x01(\t\x12\x11\n\toperation\x18\x06 \x01(\t\x12\x10\n\x08trace_id\x18\x07 \x01(\tB\x08\n\x06_limit\"\x9d\x01\n\x17ListComparisonsResponse\x12\x37\n\x0b\x63omparisons\x18\x01 \x03(\x0b\x32\".endpoint_comparison.v1.Comparison\x12\x13\n\x0bnext_before\x18\x02 \x01(\t\x12\x34\n\ttelemetry\x18\x03 \x01(\x0b\x32!.endpoint_comparison.v1.Telemetry\"?\n\x14GetComparisonRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x15\n\rcomparison_id\x18\x02 \x01(\t\"J\n\x0fListGapsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\\\n\x10ListGapsResponse\x12/\n\x04gaps\x18\x01 \x03(\x0b\x32!.endpoint_comparison.v1.GapWindow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"t\n\tGapWindow\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nduration_s\x18\x02 \x01(\x05\x12(\n\x03gap\x18\x03 \x01(\x0b\x32\x1b.endpoint_comparison.v1.Gap\"P\n\x15ListOperationsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"o\n\x16ListOperationsResponse\x12<\n\noperations\x18\x01 \x03(\x0b\x32(.endpoint_comparison.v1.OperationSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"_\n\x15\x45xportEvidenceRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x34\n\x05table\x18\x02 \x01(\x0e\x32%.endpoint_comparison.v1.EvidenceTable\"M\n\x16\x45xportEvidenceResponse\x12\x11\n\tarrow_ipc\x18\x01 \x01(\x0c\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x12\n\ntotal_rows\x18\x03 \x01(\x03\";\n\x17\x45xportHistogramsRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\x0e\n\x06step_s\x18\x02 \x01(\x05\"\'\n\x18\x45xportHistogramsResponse\x12\x0b\n\x03log\x18\x01 \x01(\t\"2\n\x0fPinNamesRequest\x12\x10\n\x08run_uuid\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\"\"\n\x10PinNamesResponse\x12\x0e\n\x06unseen\x18\x01 \x03(\t*\x89\x01\n\rEvidenceTable\x12\x1e\n\x1a\x45VIDENCE_TABLE_UNSPECIFIED\x10\x00\x12\x1f\n\x1b\x45VIDENCE_TABLE_OBSERVATIONS\x10\x01\x12\x1e\n\x1a\x45VIDENCE_TABLE_COMPARISONS\x10\x02\x12\x17\n\x13\x45VIDENCE_TABLE_GAPS\x10\x03\x32\x85\x0b\n\x0f\x45videnceService\x12\x85\x01\n\nGetSummary\x12).endpoint_comparison.v1.GetSummaryRequest\x1a\x1f.endpoint_comparison.v1.Summary\"+\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02!\x12\x1f/api/v1/runs/{run_uuid}/summary\x12\x91\x01\n\rGetTimeseries\x12,.endpoint_comparison.v1.GetTimeseriesRequest\x1a\".endpoint_comparison.v1.Timeseries\".\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02$\x12\"/api/v1/runs/{run_uuid}/timeseries\x12\xa3\x01\n\x0fListComparisons\x12..endpoint_comparison.v1.ListComparisonsRequest\x1a/.endpoint_comparison.v1.ListComparisonsResponse\"/\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02%\x12#/api/v1/runs/{run_uuid}/comparisons\x12\xa2\x01\n\rGetComparison\x12,.endpoint_comparison.v1.GetComparisonRequest\x1a\".endpoint_comparison.v1.Comparison\"?\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02\x35\x12\x33/api/v1/runs/{run_uuid}/comparisons/{comparison_id}\x12\x87\x01\n\x08ListGaps\x12\'.endpoint_comparison.v1.ListGapsRequest\x1a(.endpoint_comparison.v1.ListGapsResponse\"(\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/api/v1/runs/{run_uuid}/gaps\x12\x9f\x01\n\x0eListOperations\x12-.endpoint_comparison.v1.ListOperationsRequest\x1a..endpoint_comparison.v1.ListOperationsResponse\".\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02$\x12\"/api/v1/runs/{run_uuid}/operations\x12\x9d\x01\n\x0e\x45xportEvidence\x12-.endpoint_comparison.v1.ExportEvidenceRequest\x1a..endpoint_comparison.v1.ExportEvidenceResponse\"*\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/runs/{run_uuid}:export0\x01\x12\xad\x01\n\x10\x45xportHistograms\x12/.endpoint_comparison.v1.ExportHistogramsRequest\x1a\x30.endpoint_comparison.v1.ExportHistogramsResponse\"4\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02*\x12(/api/v1/runs/{run_uuid}:exportHistograms0\x01\x12\x8e\x01\n\x08PinNames\x12\'.endpoint_comparison.v1.PinNamesRequest\x1a(.endpoint_comparison.v1.PinNamesResponse\"/\xe8\xe0\x18\x02\x82\xd3\xe4\x93\x02%\" /api/v1/runs/{run_uuid}:pinNames:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,8 +54,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVIDENCESERVICE'].methods_by_name['ExportHistograms']._serialized_options = b'\350\340\030\001\202\323\344\223\002*\022(/api/v1/runs/{run_uuid}:exportHistograms'
   _globals['_EVIDENCESERVICE'].methods_by_name['PinNames']._loaded_options = None
   _globals['_EVIDENCESERVICE'].methods_by_name['PinNames']._serialized_options = b'\350\340\030\002\202\323\344\223\002%\" /api/v1/runs/{run_uuid}:pinNames:\001*'
-  _globals['_EVIDENCETABLE']._serialized_start=1994
-  _globals['_EVIDENCETABLE']._serialized_end=2131
+  _globals['_EVIDENCETABLE']._serialized_start=2012
+  _globals['_EVIDENCETABLE']._serialized_end=2149
   _globals['_GETSUMMARYREQUEST']._serialized_start=243
   _globals['_GETSUMMARYREQUEST']._serialized_end=280
   _globals['_GETTIMESERIESREQUEST']._serialized_start=283
@@ -65,33 +65,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_POINT']._serialized_start=577
   _globals['_POINT']._serialized_end=771
   _globals['_LISTCOMPARISONSREQUEST']._serialized_start=774
-  _globals['_LISTCOMPARISONSREQUEST']._serialized_end=917
-  _globals['_LISTCOMPARISONSRESPONSE']._serialized_start=920
-  _globals['_LISTCOMPARISONSRESPONSE']._serialized_end=1077
-  _globals['_GETCOMPARISONREQUEST']._serialized_start=1079
-  _globals['_GETCOMPARISONREQUEST']._serialized_end=1142
-  _globals['_LISTGAPSREQUEST']._serialized_start=1144
-  _globals['_LISTGAPSREQUEST']._serialized_end=1218
-  _globals['_LISTGAPSRESPONSE']._serialized_start=1220
-  _globals['_LISTGAPSRESPONSE']._serialized_end=1312
-  _globals['_GAPWINDOW']._serialized_start=1314
-  _globals['_GAPWINDOW']._serialized_end=1430
-  _globals['_LISTOPERATIONSREQUEST']._serialized_start=1432
-  _globals['_LISTOPERATIONSREQUEST']._serialized_end=1512
-  _globals['_LISTOPERATIONSRESPONSE']._serialized_start=1514
-  _globals['_LISTOPERATIONSRESPONSE']._serialized_end=1625
-  _globals['_EXPORTEVIDENCEREQUEST']._serialized_start=1627
-  _globals['_EXPORTEVIDENCEREQUEST']._serialized_end=1722
-  _globals['_EXPORTEVIDENCERESPONSE']._serialized_start=1724
-  _globals['_EXPORTEVIDENCERESPONSE']._serialized_end=1801
-  _globals['_EXPORTHISTOGRAMSREQUEST']._serialized_start=1803
-  _globals['_EXPORTHISTOGRAMSREQUEST']._serialized_end=1862
-  _globals['_EXPORTHISTOGRAMSRESPONSE']._serialized_start=1864
-  _globals['_EXPORTHISTOGRAMSRESPONSE']._serialized_end=1903
-  _globals['_PINNAMESREQUEST']._serialized_start=1905
-  _globals['_PINNAMESREQUEST']._serialized_end=1955
-  _globals['_PINNAMESRESPONSE']._serialized_start=1957
-  _globals['_PINNAMESRESPONSE']._serialized_end=1991
-  _globals['_EVIDENCESERVICE']._serialized_start=2134
-  _globals['_EVIDENCESERVICE']._serialized_end=3547
+  _globals['_LISTCOMPARISONSREQUEST']._serialized_end=935
+  _globals['_LISTCOMPARISONSRESPONSE']._serialized_start=938
+  _globals['_LISTCOMPARISONSRESPONSE']._serialized_end=1095
+  _globals['_GETCOMPARISONREQUEST']._serialized_start=1097
+  _globals['_GETCOMPARISONREQUEST']._serialized_end=1160
+  _globals['_LISTGAPSREQUEST']._serialized_start=1162
+  _globals['_LISTGAPSREQUEST']._serialized_end=1236
+  _globals['_LISTGAPSRESPONSE']._serialized_start=1238
+  _globals['_LISTGAPSRESPONSE']._serialized_end=1330
+  _globals['_GAPWINDOW']._serialized_start=1332
+  _globals['_GAPWINDOW']._serialized_end=1448
+  _globals['_LISTOPERATIONSREQUEST']._serialized_start=1450
+  _globals['_LISTOPERATIONSREQUEST']._serialized_end=1530
+  _globals['_LISTOPERATIONSRESPONSE']._serialized_start=1532
+  _globals['_LISTOPERATIONSRESPONSE']._serialized_end=1643
+  _globals['_EXPORTEVIDENCEREQUEST']._serialized_start=1645
+  _globals['_EXPORTEVIDENCEREQUEST']._serialized_end=1740
+  _globals['_EXPORTEVIDENCERESPONSE']._serialized_start=1742
+  _globals['_EXPORTEVIDENCERESPONSE']._serialized_end=1819
+  _globals['_EXPORTHISTOGRAMSREQUEST']._serialized_start=1821
+  _globals['_EXPORTHISTOGRAMSREQUEST']._serialized_end=1880
+  _globals['_EXPORTHISTOGRAMSRESPONSE']._serialized_start=1882
+  _globals['_EXPORTHISTOGRAMSRESPONSE']._serialized_end=1921
+  _globals['_PINNAMESREQUEST']._serialized_start=1923
+  _globals['_PINNAMESREQUEST']._serialized_end=1973
+  _globals['_PINNAMESRESPONSE']._serialized_start=1975
+  _globals['_PINNAMESRESPONSE']._serialized_end=2009
+  _globals['_EVIDENCESERVICE']._serialized_start=2152
+  _globals['_EVIDENCESERVICE']._serialized_end=3565
 # @@protoc_insertion_point(module_scope)

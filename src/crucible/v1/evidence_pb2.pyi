@@ -74,20 +74,22 @@ class Point(_message.Message):
     def __init__(self, start: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., duration_s: _Optional[int] = ..., seen: _Optional[int] = ..., accepted: _Optional[int] = ..., skipped: _Optional[int] = ..., dropped: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[_summary_pb2.OperationTarget, _Mapping]]] = ...) -> None: ...
 
 class ListComparisonsRequest(_message.Message):
-    __slots__ = ("run_uuid", "limit", "before", "outcome", "contender", "operation")
+    __slots__ = ("run_uuid", "limit", "before", "outcome", "contender", "operation", "trace_id")
     RUN_UUID_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     CONTENDER_FIELD_NUMBER: _ClassVar[int]
     OPERATION_FIELD_NUMBER: _ClassVar[int]
+    TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     run_uuid: str
     limit: int
     before: str
     outcome: str
     contender: str
     operation: str
-    def __init__(self, run_uuid: _Optional[str] = ..., limit: _Optional[int] = ..., before: _Optional[str] = ..., outcome: _Optional[str] = ..., contender: _Optional[str] = ..., operation: _Optional[str] = ...) -> None: ...
+    trace_id: str
+    def __init__(self, run_uuid: _Optional[str] = ..., limit: _Optional[int] = ..., before: _Optional[str] = ..., outcome: _Optional[str] = ..., contender: _Optional[str] = ..., operation: _Optional[str] = ..., trace_id: _Optional[str] = ...) -> None: ...
 
 class ListComparisonsResponse(_message.Message):
     __slots__ = ("comparisons", "next_before", "telemetry")

@@ -105,13 +105,20 @@ def requests(
     ] = None,
     contender: Annotated[str | None, option("--contender", "NAME", None, "Ask --outcome of this one alone.")] = None,
     operation: Operation = None,
+    trace_id: Annotated[str | None, option("--trace-id", "ID", None, "32 hex digits, or a traceparent.")] = None,
     before: Annotated[str | None, option("--before", "ID", None, "Only those older than this one.")] = None,
     limit: Limit = 50,
     session: Server,
 ) -> None:
     """List the requests that were compared, the newest first."""
     page = session.client.list_comparisons(
-        run_uuid=run, limit=limit, before=before, outcome=outcome, contender=contender, operation=operation
+        run_uuid=run,
+        limit=limit,
+        before=before,
+        outcome=outcome,
+        contender=contender,
+        operation=operation,
+        trace_id=trace_id,
     )
     rows = (
         {
@@ -140,6 +147,7 @@ def request(
         "run": found.run_uuid[:8],
         "time": found.occurred_at,
         "operation": f"{printable(found.operation)} ({found.operation_class})",
+        "trace": found.trace_id,
         "consensus": found.consensus,
         "fastest": found.latency_winner,
     }

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from crucible.model import rollups
+from crucible.model import rollups, traces
 from crucible.model.detail import NAMED_COLUMN, NO_DETAIL, ComparisonQuery, Detail
 from crucible.model.rollups import RollupQuery
 from crucible.store.parquet import scratch, tables
@@ -54,6 +55,12 @@ class _Page:
     def wants(self, first_id: int, last_id: int) -> bool:
         return first_id < self._query.before and last_id >= self._query.since
 
+    def may_find_trace(self, comparisons: pq.ParquetFile, group: int) -> bool:
+        """A trace is rare, so its columns are read before all the others."""
+        if not (wanted := self._query.trace_id):
+            return True
+        return bool(wanted.found_in(comparisons.read_row_group(group, traces.COLUMNS, use_threads=False)).any())
+
     def offer(self, detail: Detail) -> None:
         if (better := detail.newest(self._query)).size:
             self.found = Detail.joined([self.found, better]).newest(self._query)
@@ -66,7 +73,7 @@ def _search(directory: RunDirectory, segment: Segment, page: _Page) -> None:
         both = [stack.enter_context(tables.open_file(directory.path / segment.file(name))) for name in DETAIL_TABLES]
         for group in reversed(range(both[0].num_row_groups)):
             ids = both[0].metadata.row_group(group).column(0).statistics
-            if page.wants(ids.min, ids.max):
+            if page.wants(ids.min, ids.max) and page.may_find_trace(both[0], group):
                 page.offer(Detail(*(tables.read_detail(file, group, len(directory.run.targets)) for file in both)))
 
 

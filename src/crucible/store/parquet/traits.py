@@ -4,18 +4,21 @@ import numpy as np
 
 from crucible._native.core.vocabulary import Outcome
 from crucible.model.detail import ComparisonQuery, Detail
+from crucible.model.traces import are_traced
 
 OPERATION_BITS = 512
 """A Bloom filter."""
 
 FIELD_BITS = 32
 CONSENSUS_AT = OPERATION_BITS
-TARGETS_AT = CONSENSUS_AT + FIELD_BITS
+TRACED_AT = CONSENSUS_AT + FIELD_BITS
+TARGETS_AT = TRACED_AT + 1
 OBSERVED_FIELDS = ("result", "outcome")
 
 
 def traits_of(detail: Detail) -> int:
     traits = _values_in(np.asarray(detail.comparisons["consensus"])) << CONSENSUS_AT
+    traits |= int(are_traced(detail.comparisons).any()) << TRACED_AT
     for operation in detail.comparisons["operation"].unique().to_pylist():
         traits |= _operation_bits(operation)
     for field in OBSERVED_FIELDS:
@@ -27,6 +30,7 @@ def traits_of(detail: Detail) -> int:
 def may_hold(traits: int, query: ComparisonQuery, targets: int) -> bool:
     needed = 0 if query.operation is None else _operation_bits(query.operation)
     needed |= 0 if query.consensus is None else 1 << CONSENSUS_AT + query.consensus
+    needed |= 0 if query.trace_id is None else 1 << TRACED_AT
     if query.result is not None:
         field, values = "result", 1 << query.result
     elif query.outcome is not None:
