@@ -36,6 +36,8 @@ cpdef enum Reason:
     REASON_SCRIPT_MISSING = 25  # the contender has not been given the script
     REASON_PAUSED = 26
     REASON_RUN_BEGAN = 27  # a write that was already under way
+    REASON_UNCOPYABLE = 28  # an argument of a function could not be copied
+    REASON_UNKNOWN_TYPE = 29  # a result holds an object whose meaning is unknown
 
 
 # How one target's part in a comparison ended.

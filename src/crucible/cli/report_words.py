@@ -43,6 +43,8 @@ WHY = {
     "nondeterministic": Why("two servers with the same data may answer differently"),
     "not_applied": Why("production did not carry it out"),
     "script_missing": Why("it has not been given the script"),
+    "uncopyable": Why("an argument could not be copied, and is not named as shared"),
+    "unknown_type": Why("a result holds an object that cannot be compared"),
     "login_refused": Why("it refused the login, the database or the protocol version"),
     "timeout": Why("no reply in time", "--timeout"),
     "server_error": Why("it reported an error of its own"),
