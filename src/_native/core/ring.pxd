@@ -10,6 +10,10 @@ cdef struct Cursors:
     uint64_t consumed
 
 
+cdef size_t ring_capacity(size_t at_least) except 0
+cdef uint8_t* map_ring(int fd, size_t front_bytes, size_t capacity) except NULL
+
+
 @cython.final
 cdef class Ring:
     cdef uint8_t* mapping

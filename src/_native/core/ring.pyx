@@ -33,20 +33,35 @@ cdef uint8_t* map_shared(void* address, size_t size, int fd, size_t offset) exce
     return <uint8_t*>mapped
 
 
+cdef size_t ring_capacity(size_t at_least) except 0:
+    """Rounds up to a power of two, and to a page."""
+    cdef size_t capacity = python_mmap.PAGESIZE
+    while capacity < at_least:
+        capacity *= 2
+    return capacity
+
+
+cdef uint8_t* map_ring(int fd, size_t front_bytes, size_t capacity) except NULL:
+    """Maps a file's front once, and the rest of it twice in a row. The caller unmaps all three as one."""
+    cdef uint8_t* mapping = map_shared(NULL, front_bytes + 2 * capacity, fd, 0)
+    try:
+        map_shared(mapping + front_bytes + capacity, capacity, fd, front_bytes)
+    except OSError:
+        munmap(mapping, front_bytes + 2 * capacity)
+        raise
+    return mapping
+
+
 @cython.final
 cdef class Ring:
     def __cinit__(self, size_t capacity):
-        """The capacity is rounded up to a power of two, and to a page."""
         cdef size_t page = python_mmap.PAGESIZE
-        self.capacity = page
-        while self.capacity < capacity:
-            self.capacity *= 2
+        self.capacity = ring_capacity(capacity)
         self.mapped_bytes = page + 2 * self.capacity
         fd = os.memfd_create("crucible-ring")
         try:
             os.ftruncate(fd, page + self.capacity)
-            self.mapping = map_shared(NULL, self.mapped_bytes, fd, 0)
-            map_shared(self.mapping + page + self.capacity, self.capacity, fd, page)
+            self.mapping = map_ring(fd, page, self.capacity)
         finally:
             os.close(fd)
         self.cursors = <Cursors*>self.mapping

@@ -11,14 +11,10 @@ cdef class Sampler:
         if not 0 < ratio <= 1:
             raise ValueError("a sample ratio is above 0 and at most 1")
         self.state = seed
-        self.threshold = <uint64_t>(ratio * (1ULL << 53))
+        self.threshold = threshold_of(ratio)
 
     cdef bint take(self) noexcept nogil:
-        self.state += 0x9e3779b97f4a7c15ULL
-        cdef uint64_t mixed = self.state
-        mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9ULL
-        mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111ebULL
-        return (mixed ^ (mixed >> 31)) >> 11 < self.threshold
+        return is_within(next_random(&self.state), self.threshold)
 
     def sample(self):
         return self.take()

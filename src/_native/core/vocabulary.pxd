@@ -38,6 +38,7 @@ cpdef enum Reason:
     REASON_RUN_BEGAN = 27  # a write that was already under way
     REASON_UNCOPYABLE = 28  # an argument of a function could not be copied
     REASON_UNKNOWN_TYPE = 29  # a result holds an object whose meaning is unknown
+    REASON_NOT_OBSERVED = 30  # the gateway, which calls the contenders itself, handed in no answer from this one
 
 
 # How one target's part in a comparison ended.
@@ -122,6 +123,7 @@ cpdef enum Measure:
     MEASURE_UNCROWDED_RATIO = 25  # as LATENCY_RATIO, of copies that met a load like production's
     MEASURE_UNSTABLE_DIFFERENCE = 26  # as DIFFERENCE
     MEASURE_UNCLEAN_SHUTDOWN = 27  # run; times that its process went away with evidence unstored
+    MEASURE_UNEXAMINED = 28  # run; of the skipped and dropped reads, those that nobody looked at, and may be writes
 
 
 cpdef enum:

@@ -5,6 +5,7 @@ from crucible._native.core.buffer cimport Buffer
 from crucible._native.core.digest cimport Key
 from crucible._native.core.span cimport Span
 from crucible._native.core.vocabulary cimport Kind, Reason
+from crucible._native.engine.inlet cimport Record
 from crucible._native.engine.job cimport Attempt, Job
 from crucible._native.engine.ledger cimport Ledger
 from crucible._native.engine.races cimport WriteClock
@@ -29,7 +30,10 @@ cdef class Referee:
     cdef Buffer contender_content
     cdef Buffer name
 
-    cdef Job* open_job(self, Span record, uint64_t wall_offset_ns) noexcept nogil
+    cdef Job* open_job(
+        self, const Record* header, Span context, Span request, Span reply, uint64_t wall_offset_ns
+    ) noexcept nogil
+    cdef void examine_repeat(self, Attempt* attempt) noexcept nogil
     cdef void examine(self, Attempt* attempt, Span reply) noexcept nogil
     cdef void reexamine(self, Attempt* attempt, Span reply) noexcept nogil
     cdef void conclude(self, Attempt* attempt) noexcept nogil

@@ -15,13 +15,12 @@ from crucible._native.core.digest cimport (
     Digest, Hasher, hasher_field, hasher_finish, hasher_start, hasher_word, key_from,
 )
 from crucible._native.core.memory cimport allocate, release
-from crucible._native.core.span cimport equal, literal, skip, take
+from crucible._native.core.span cimport equal, literal, take
 from crucible._native.core.vocabulary cimport (
     ACCESS_READ, KIND_BODY, KIND_STATUS, MEASURE_ACCEPTED, OUTCOME_SERVER_ERROR, REASON_CLEARED_ON_REREAD,
     REASON_CREDENTIALS_WITHHELD, REASON_NONE, REASON_RACED_WRITE, REASON_TOO_COMPLEX, REASON_UNAUTHORIZED,
     REASON_UNDECODABLE, RESULT_MATCHED, RESULT_MISMATCHED, RESULT_NOT_COMPARED, RESULT_UNSTABLE,
 )
-from crucible._native.engine.inlet cimport Record
 from crucible._native.engine.races cimport NO_SESSION
 from crucible._native.wire.fields.compare cimport Differences
 from crucible._native.wire.protocol cimport Captured
@@ -103,18 +102,15 @@ cdef class Referee:
         buffer_free(&self.contender_content)
         buffer_free(&self.name)
 
-    cdef Job* open_job(self, Span record, uint64_t wall_offset_ns) noexcept nogil:
+    cdef Job* open_job(
+        self, const Record* header, Span context, Span request, Span reply, uint64_t wall_offset_ns
+    ) noexcept nogil:
         """Copies what contenders need out of a record, and counts it as accepted. NULL when memory has run out."""
-        cdef const Record* header = <const Record*>record.data
-        cdef Captured captured
+        cdef Captured captured = Captured(header.unit, context, request)
         cdef Answer served
         cdef size_t target, fixed_bytes = sizeof(Job) + (self.target_count - 1) * sizeof(Attempt)
-        skip(&record, sizeof(Record))
-        captured.unit = header.unit
-        captured.context = take(&record, header.context_bytes)
-        captured.request = take(&record, header.request_bytes)
         memset(&served, 0, sizeof(Answer))
-        if not self.reader.read(0, &captured, record, &served):
+        if not self.reader.read(0, &captured, reply, &served):
             return NULL
         if self.comparer is None and captured.unit.access == ACCESS_READ:  # A write's copy may be made from its answer.
             served.envelope.size = served.coding.size = served.body.size = 0
@@ -155,7 +151,7 @@ cdef class Referee:
             job.attempts[target].job = job
             job.attempts[target].target = target
         cdef Attempt* observed = &job.attempts[0]
-        note_answer(observed, &served, record.size)
+        note_answer(observed, &served, reply.size)
         observed.dispatch_latency_us = observed.total_latency_us = header.latency_us
         if self.comparer is not None:
             observed.digest = served_digest(job.key, &served)
@@ -189,6 +185,14 @@ cdef class Referee:
         ):
             attempt.result = RESULT_UNSTABLE
             attempt.reason = REASON_RACED_WRITE
+
+    cdef void examine_repeat(self, Attempt* attempt) noexcept nogil:
+        """For a reply that is the served one byte for byte, and so need not be read."""
+        note_answer(attempt, &attempt.job.served, attempt.job.attempts[0].reply_bytes)
+        if attempt.job.served.doubt == REASON_NONE:
+            match(attempt)
+        else:
+            set_aside(attempt, attempt.job.served.doubt)
 
     cdef void reexamine(self, Attempt* attempt, Span reply) noexcept nogil:
         """A mismatch that is gone on a second read was not stable. The evidence keeps the first answer."""

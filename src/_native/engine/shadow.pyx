@@ -1,4 +1,4 @@
-"""The shadow thread of one run: it takes records off the ring, gives each to every lane, and keeps the books.
+"""The shadow thread of one run: it takes requests from the ring and from mailboxes, and gives each to every lane.
 
 Raw bytes end here. Python sees only pages of the ledger, which it swaps out between two turns.
 """
@@ -10,18 +10,20 @@ from crucible._native.engine.evidence import Batch
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
 
-from crucible._native.core.clock cimport NS_PER_MS, NS_PER_US
+from crucible._native.core.clock cimport NS_PER_MS
 from crucible._native.core.ring cimport Ring
-from crucible._native.core.sampler cimport Sampler
-from crucible._native.core.span cimport Span
-from crucible._native.core.vocabulary cimport (
-    ACCESS_WRITE, MAX_CONTENDERS, MEASURE_DROPPED, MEASURE_SKIPPED_WRITES, MEASURE_WRITE_MISSED, Measure,
-)
+from crucible._native.core.sampler cimport Sampler, threshold_of
+from crucible._native.core.span cimport Span, skip, take
+from crucible._native.core.vocabulary cimport MAX_CONTENDERS, MEASURE_UNCLEAN_SHUTDOWN
+from crucible._native.engine.collector cimport Collector, Stop
 from crucible._native.engine.inlet cimport Inlet, Record
-from crucible._native.engine.job cimport Job
+from crucible._native.engine.intake cimport Intake
 from crucible._native.engine.lane cimport Lane
 from crucible._native.engine.ledger cimport Ledger, Page
+from crucible._native.engine.mailbox cimport Mailbox
+from crucible._native.engine.mailbox_layout cimport PAUSED, RUNNING, Orders
 from crucible._native.engine.races cimport WriteClock
 from crucible._native.engine.referee cimport Referee
 from crucible._native.libs.compiler cimport ACQUIRE, RELAXED, atomic_load, atomic_store
@@ -49,7 +51,22 @@ cdef struct Progress:
     bint is_failing[MAX_CONTENDERS]
 
 
+cdef void count_unclean_shutdown(void* shadow, void* unused) noexcept nogil:
+    (<Shadow>shadow).intake.count(MEASURE_UNCLEAN_SHUTDOWN, 0, 1)
+
+
+cdef void add_stop(void* shadow, void* stop) noexcept nogil:
+    (<Shadow>shadow).collector.add(<Stop>stop)
+
+
+cdef void remove_stop(void* shadow, void* stop) noexcept nogil:
+    (<Shadow>shadow).collector.remove(<Stop>stop)
+    if (<Shadow>shadow).stopping:
+        (<Shadow>shadow).wind_up()
+
+
 cdef void turn_page(void* shadow, void* page) noexcept nogil:
+    (<Shadow>shadow).collector.report_all()
     (<Shadow>shadow).ledger.page = page
 
 
@@ -63,6 +80,7 @@ cdef void ask_for_progress(void* shadow, void* progress) noexcept nogil:
 
 cdef void set_mark(void* shadow, void* unused) noexcept nogil:
     (<Shadow>shadow).mark_in_ring = atomic_load(&(<Shadow>shadow).ring.cursors.reserved, ACQUIRE)
+    (<Shadow>shadow).collector.mark()
     (<Shadow>shadow).lanes_are_marked = False
     (<Shadow>shadow).pass_mark_on()
 
@@ -78,9 +96,8 @@ cdef class Shadow(Reactor):
     cdef Referee referee
     cdef Ledger ledger
     cdef Page page
-    cdef tuple lane_owners
-    cdef void* lanes[MAX_CONTENDERS]
-    cdef size_t lane_count
+    cdef Intake intake
+    cdef Collector collector
     cdef size_t rounds  # turns that had new work
     cdef bint batches
     cdef uint64_t dozes_until_ns
@@ -121,15 +138,14 @@ cdef class Shadow(Reactor):
         )
         self.inlets = []
         self.reported = Counter()
-        self.lane_owners = tuple(lanes)
-        for lane in self.lane_owners:
+        self.intake = Intake(self, self.referee, lanes)
+        self.collector = Collector(self.intake, wire)
+        for lane in lanes:
             lane.reactor = <void*>self
             lane.wire = wire
             lane.referee = self.referee
             lane.max_reply_bytes = capture_limit_bytes
             lane.spare_reply_bytes = max(lane.max_bytes, 2 * capture_limit_bytes, <size_t>RECORD_BYTES_PER_TURN)
-            self.lanes[self.lane_count] = <void*>lane
-            self.lane_count += 1
 
     def open_inlet(self, size_t budget_bytes, uint32_t peer_count):
         """For one of `peer_count` serving threads, whose unfinished captures share `budget_bytes`."""
@@ -138,7 +154,7 @@ cdef class Shadow(Reactor):
         inlet.consumer = self
         inlet.writes = self.referee.writes
         inlet.sampler = Sampler(self.sample_ratio, secrets.randbits(64))
-        inlet.takes_writes = any([(<Lane>lane).mirrors_writes for lane in self.lane_owners])
+        inlet.takes_writes = self.intake.has_mirror
         inlet.capture_limit_bytes = self.capture_limit_bytes
         inlet.peer_count = peer_count
         inlet.paused = self.paused
@@ -146,8 +162,41 @@ cdef class Shadow(Reactor):
         self.inlets.append(inlet)
         return inlet
 
+    def attach_mailbox(self, Mailbox mailbox not None, bytes run_token not None, tuple names not None, openings):
+        """`names` are the lanes'. What was left in the mailbox under another token is discarded."""
+        cdef Orders orders
+        cdef Stop stop = Stop(mailbox)
+        if len(names) != <Py_ssize_t>self.intake.lane_count:
+            raise ValueError(f"the run has {self.intake.lane_count} contenders, not {len(names)}")
+        memset(&orders, 0, sizeof(Orders))
+        orders.state = PAUSED if self.paused else RUNNING
+        orders.has_mirror = self.intake.has_mirror
+        orders.sample_threshold = threshold_of(self.sample_ratio)
+        orders.capture_limit_bytes = self.capture_limit_bytes
+        mailbox.begin_run(&orders, run_token, names, openings)
+        self.collector.stops[mailbox] = stop
+        self.call(add_stop, <void*>stop)
+
+    def detach_mailbox(self, Mailbox mailbox not None, *, bint producer_is_gone=False, bint suspend=False):
+        """When this returns, what was queued has been taken and the mailbox is idle. With `suspend` its producer goes
+        on queueing instead, for the next engine to attach it under the same token."""
+        cdef Stop stop = self.collector.stops.pop(mailbox, None)
+        if stop is None:
+            return
+        stop.producer_is_gone = producer_is_gone
+        stop.is_suspended = suspend and not producer_is_gone
+        if not stop.is_suspended:
+            mailbox.end_run()
+        self.call(remove_stop, <void*>stop)
+        mailbox.is_attached = False
+
+    def note_unclean_shutdown(self):
+        self.call(count_unclean_shutdown, NULL)
+
     def set_paused(self, bint paused):
         self.paused = paused
+        for mailbox in self.collector.stops:
+            (<Mailbox>mailbox).set_paused(paused)
         for inlet in self.inlets:
             atomic_store(&(<Inlet>inlet).paused, paused, RELAXED)
 
@@ -156,19 +205,19 @@ cdef class Shadow(Reactor):
         self.call(set_mark, NULL)
 
     def progress(self):
-        """For each lane. What is still in the ring counts as work for all of them."""
+        """For each lane. What is still in the ring or a mailbox counts as work for all of them."""
         cdef Progress found
         self.call(ask_for_progress, &found)
         return [
             LaneProgress(found.has_marked_work[at], found.has_writes[at], found.is_answering[at], found.is_failing[at])
-            for at in range(self.lane_count)
+            for at in range(self.intake.lane_count)
         ]
 
     def close_lane(self, size_t index):
         """Its contender is sent nothing more, and what it has not answered is counted as abandoned."""
-        if index >= self.lane_count:
+        if index >= self.intake.lane_count:
             raise IndexError(index)
-        self.call(close_for_good, self.lanes[index])
+        self.call(close_for_good, self.intake.lanes[index])
 
     def is_busy(self):
         """Whether any accepted request still waits for a contender that is answering."""
@@ -186,68 +235,53 @@ cdef class Shadow(Reactor):
         for inlet in self.inlets:
             totals.update((<Inlet>inlet).totals())
         for (measure, key), amount in (totals - self.reported).items():
-            self.count_unaccepted(full, now_us, measure, key, amount)
+            self.intake.count_on(full, measure, key, amount)
         self.reported = totals
         return Batch(
             full.comparisons.to_arrow(),
             full.observations.to_arrow(),
             full.rollup_rows(now_us),
             full.new_names(),
-            self.ring.used_bytes() / <double>self.ring.capacity,
+            max(self.ring.used_bytes() / <double>self.ring.capacity, self.collector.pressure()),
         )
-
-    cdef void count_unaccepted(
-        self, Page page, uint64_t now_us, Measure measure, uint32_t key, uint64_t amount
-    ) noexcept nogil:
-        """A write that was skipped or dropped is one that each mirror has missed."""
-        cdef size_t index
-        page.add(now_us, 0, 0, measure, key, 0, amount)
-        if measure == MEASURE_SKIPPED_WRITES or (measure == MEASURE_DROPPED and key == ACCESS_WRITE):
-            for index in range(self.lane_count):
-                if (<Lane>self.lanes[index]).mirrors_writes:
-                    page.add(now_us, index + 1, 0, MEASURE_WRITE_MISSED, 0, 0, amount)
 
     cdef bint has_work(self) noexcept nogil:
         return self.ring.peek().data != NULL
 
     cdef bint is_worth_waiting_for(self) noexcept nogil:
         cdef size_t index
-        for index in range(self.lane_count):
-            if (<Lane>self.lanes[index]).is_worth_waiting_for():
+        for index in range(self.intake.lane_count):
+            if (<Lane>self.intake.lanes[index]).is_worth_waiting_for():
                 return True
-        return self.has_work()
+        return self.has_work() or self.collector.has_letters()
 
     cdef void pass_mark_on(self) noexcept nogil:
         cdef size_t index
-        if not self.lanes_are_marked and self.ring.cursors.consumed >= self.mark_in_ring:
+        if self.lanes_are_marked or self.ring.cursors.consumed < self.mark_in_ring:
+            return
+        if self.collector.has_passed_mark():
             self.lanes_are_marked = True
-            for index in range(self.lane_count):
-                (<Lane>self.lanes[index]).mark()
+            for index in range(self.intake.lane_count):
+                (<Lane>self.intake.lanes[index]).mark()
 
     cdef void report_progress(self, Progress* found) noexcept nogil:
         cdef size_t index
         cdef void* lane
-        cdef bint is_queued = self.ring.used_bytes() > 0
+        cdef bint is_queued = self.ring.used_bytes() > 0 or self.collector.has_letters()
         self.pass_mark_on()
-        for index in range(self.lane_count):
-            lane = self.lanes[index]
+        for index in range(self.intake.lane_count):
+            lane = self.intake.lanes[index]
             found.has_marked_work[index] = not self.lanes_are_marked or (<Lane>lane).marked_count > 0
             found.has_writes[index] = (<Lane>lane).mirrors_writes and (is_queued or (<Lane>lane).held_writes > 0)
             found.is_answering[index] = not self.lanes_are_marked or (<Lane>lane).is_answering()
             found.is_failing[index] = (<Lane>lane).held_count > 0 and not (<Lane>lane).is_worth_waiting_for()
 
     cdef void accept(self, Span record) noexcept nogil:
-        cdef Job* job = self.referee.open_job(record, self.wall_offset_ns)
-        cdef size_t index
-        cdef uint64_t now_us
-        cdef uint32_t access
-        if job == NULL:
-            now_us = (self.now_ns + self.wall_offset_ns) // NS_PER_US
-            access = (<Record*>record.data).unit.access
-            self.count_unaccepted(<Page>self.ledger.page, now_us, MEASURE_DROPPED, access, 1)
-            return
-        for index in range(self.lane_count):
-            (<Lane>self.lanes[index]).admit(&job.attempts[index + 1])
+        cdef const Record* header = <const Record*>record.data
+        skip(&record, sizeof(Record))
+        cdef Span context = take(&record, header.context_bytes)
+        cdef Span request = take(&record, header.request_bytes)
+        self.intake.accept(header, context, request, record)
 
     cdef size_t take_records(self) noexcept nogil:
         """Returns how many. Stops after a share, so that replies are read while the ring stays busy."""
@@ -275,22 +309,24 @@ cdef class Shadow(Reactor):
         cdef void* lane
         cdef bint is_check_due = self.now_ns >= self.next_check_ns
         self.take_new_work()
+        if self.collector.first_stop != NULL:
+            self.rounds += self.collector.collect(RECORDS_PER_TURN, RECORD_BYTES_PER_TURN) > 0
         if is_check_due:
             self.next_check_ns = self.now_ns + <uint64_t>BUSY_CHECK_INTERVAL_MS * NS_PER_MS
         # Going first is an advantage when contenders share a machine, so the lanes take turns.
-        for index in range(self.lane_count):
-            lane = self.lanes[(self.rounds + index) % self.lane_count]
+        for index in range(self.intake.lane_count):
+            lane = self.intake.lanes[(self.rounds + index) % self.intake.lane_count]
             if is_check_due:
                 (<Lane>lane).check_deadlines()
             (<Lane>lane).dispatch()
             held += (<Lane>lane).held_count
         if self.dozing:
             return DOZE_MS
-        return BUSY_CHECK_INTERVAL_MS if held else IDLE_CHECK_INTERVAL_MS
+        return self.collector.sleep_ms(self.now_ns, BUSY_CHECK_INTERVAL_MS if held else IDLE_CHECK_INTERVAL_MS)
 
     cdef void wind_up(self) noexcept nogil:
         cdef size_t index
         while self.has_work():
             self.take_records()
-        for index in range(self.lane_count):
-            (<Lane>self.lanes[index]).abandon()
+        for index in range(self.intake.lane_count):
+            (<Lane>self.intake.lanes[index]).abandon()
