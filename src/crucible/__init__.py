@@ -1,5 +1,6 @@
 """Compare a replacement endpoint with production on live traffic."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from crucible.model.errors import (
@@ -18,6 +19,7 @@ from crucible.model.errors import (
 __all__ = [
     "AbortedError",
     "AlreadyExistsError",
+    "AsgiMiddleware",
     "Client",
     "CrucibleError",
     "DeadlineExceededError",
@@ -27,16 +29,26 @@ __all__ = [
     "ResourceExhaustedError",
     "UnauthenticatedError",
     "UnavailableError",
+    "WsgiMiddleware",
 ]
+
+_HOMES = {
+    "AsgiMiddleware": "crucible.embed.asgi",
+    "Client": "crucible.client",
+    "WsgiMiddleware": "crucible.embed.wsgi",
+}
 
 if TYPE_CHECKING:
     from crucible.client import Client
+    from crucible.embed.asgi import AsgiMiddleware
+    from crucible.embed.wsgi import WsgiMiddleware
 else:
 
     def __getattr__(name: str) -> object:
-        """The client loads gRPC, so it waits until it is asked for."""
-        if name != "Client":
+        """Each is loaded when it is asked for, so that a worker never pays for gRPC or pyarrow."""
+        if name not in _HOMES:
             raise AttributeError(f"module 'crucible' has no attribute {name!r}")
-        from crucible.client import Client
+        return getattr(import_module(_HOMES[name]), name)
 
-        return Client
+    def __dir__() -> list[str]:
+        return __all__

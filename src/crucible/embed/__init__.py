@@ -1,0 +1,1 @@
+"""Crucible as a library, inside a gateway."""
