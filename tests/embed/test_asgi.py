@@ -86,7 +86,7 @@ async def test_a_request_and_its_reply_are_offered_as_they_came():
     offer = tap.offered
     assert (offer.request.target, offer.request.headers) == (b"/shop/a%2Fb//%7e?q=%20&q=+", [HOST, *fields])
     assert (offer.reply.status_code, offer.reply.headers.raw_items()) == (404, [*cookies, length(5)])
-    assert (offer.reply_body, offer.trace_id, offer.key) == (b"hello", TRACEPARENT.encode(), "/shop")
+    assert (offer.reply_body, offer.trace_id, offer.key) == (b"hello", TRACEPARENT, "/shop")
     assert tap.asked == [("/shop", b"GET ")]
 
 

@@ -72,11 +72,11 @@ def test_a_request_and_its_reply_are_offered_as_they_came():
     request = environ(RAW_URI="/shop/a%2Fb?q=%20", HTTP_X_TAG="a,\xe9", HTTP_TRACEPARENT=TRACEPARENT, CONTENT_LENGTH="")
     app = answering(b"hello", fields=[("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")], status="404 Gone Away")
     offer = served(app, request, key=lambda got: got["PATH_INFO"]).offered
-    assert (offer.request.target, offer.trace_id, offer.key) == (b"/shop/a%2Fb?q=%20", TRACEPARENT.encode(), "/orders")
+    assert (offer.request.target, offer.trace_id, offer.key) == (b"/shop/a%2Fb?q=%20", TRACEPARENT, "/orders")
     assert list(offer.request.headers) == [
         (b"host", b"shop.test"),
         (b"x-tag", b"a,\xe9"),
-        (b"traceparent", offer.trace_id),
+        (b"traceparent", TRACEPARENT.encode()),
     ]
     assert offer.reply.headers == [(b"set-cookie", b"a=1"), (b"set-cookie", b"b=2"), (b"content-length", b"5")]
     assert (offer.reply.status_code, offer.reply_body) == (404, b"hello")

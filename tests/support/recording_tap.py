@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import h11
 
+from crucible._native.engine.tap import TapCore
+
 TRACEPARENT = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 
 
@@ -14,7 +16,7 @@ class Offer(NamedTuple):
     reply_body: bytes
     latency_us: int
     key: object
-    trace_id: bytes | None
+    trace_id: str | None
 
 
 class RecordingTap:
@@ -33,6 +35,7 @@ class RecordingTap:
         return True
 
     def skip(self, reason, opening):
+        TapCore().skip(reason, opening)  # which refuses an unknown reason
         self.endings.append(reason)
 
     @property

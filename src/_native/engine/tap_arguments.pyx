@@ -15,7 +15,9 @@ from crucible._native.engine.mailbox_layout cimport TRACE_ID_BYTES
 
 SKIP_REASONS = {
     label: vocabulary.Reason[f"REASON_{label.upper()}"]
-    for label in "too_large stream client_gone serving_failed not_understood uncopyable unknown_type".split()
+    for label in (
+        "too_large stream tunnel unsent_body client_gone serving_failed not_understood uncopyable unknown_type"
+    ).split()
 }
 FAILURES = {
     vocabulary.label(outcome): outcome

@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from time import perf_counter_ns
 from typing import Any
 
-from crucible.embed.exchange import Exchange, KeyFunction, Sampler, Tap
+from crucible._native.engine.tap import TapCore
+from crucible.embed.exchange import Exchange, KeyFunction, Sampler
 from crucible.embed.http_messages import Fields, Request, encoded_path, with_query
 
 Scope = MutableMapping[str, Any]
@@ -22,7 +23,7 @@ class AsgiMiddleware:
     `key` takes the scope, and returns what to sample by: requests with one key are all copied, or none is.
     """
 
-    def __init__(self, app: Application, tap: Tap, *, key: KeyFunction | None = None) -> None:
+    def __init__(self, app: Application, tap: TapCore, *, key: KeyFunction | None = None) -> None:
         self.app = app
         self._sample = Sampler(tap, key).sample
 

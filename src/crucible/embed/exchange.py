@@ -7,9 +7,10 @@ import logging
 from collections.abc import Callable
 from functools import cache
 from time import perf_counter_ns
-from typing import Any, Protocol
+from typing import Any
 from weakref import WeakSet
 
+from crucible._native.engine.tap import TapCore
 from crucible.embed.http_messages import Fields, Message, NotComparableError, Reply, Request
 
 LARGE_BYTES = 256 << 10
@@ -23,14 +24,6 @@ KeyFunction = Callable[[Any], Key]
 """Takes the ASGI scope or the WSGI environ."""
 
 
-class Tap(Protocol):
-    @property
-    def capture_limit_bytes(self) -> int: ...
-    def wants(self, key: Key = None, opening: bytes | None = None, /) -> bool: ...
-    def offer(self, request: bytes, reply: bytes, latency_us: int, /, *, key: Key, trace_id: bytes | None) -> bool: ...
-    def skip(self, reason: str, opening: bytes, /) -> None: ...
-
-
 @cache
 def warn_once(culprit: str, error_name: str) -> None:
     """The error's own text could quote a request."""
@@ -38,7 +31,7 @@ def warn_once(culprit: str, error_name: str) -> None:
 
 
 class Sampler:
-    def __init__(self, tap: Tap, key: KeyFunction | None) -> None:
+    def __init__(self, tap: TapCore, key: KeyFunction | None) -> None:
         if not hasattr(tap, "wants"):
             raise TypeError(f"tap must come from Engine.compare or crucible.attach, not be a {type(tap).__name__}")
         if key is not None and not callable(key):
@@ -87,7 +80,7 @@ class Exchange:
         "is_over",
     )
 
-    def __init__(self, tap: Tap, opening: bytes, key: Key, large: "WeakSet[Exchange]") -> None:
+    def __init__(self, tap: TapCore, opening: bytes, key: Key, large: "WeakSet[Exchange]") -> None:
         self._tap = tap
         self._opening = opening
         self._key = key
@@ -154,7 +147,8 @@ class Exchange:
         else:
             try:
                 latency_us = max(self._latency_ns, 0) // 1000
-                trace_id = request.noted.get(b"traceparent")
+                # As text, or the tap would store any 16 bytes that a client sent.
+                trace_id = request.noted.get(b"traceparent", b"").decode("latin-1") or None
                 self._tap.offer(request.as_bytes(), reply.as_bytes(), latency_us, key=self._key, trace_id=trace_id)
                 self._let_go()
             except Exception as error:

@@ -6,7 +6,8 @@ from time import perf_counter_ns
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from crucible.embed.exchange import Exchange, KeyFunction, Sampler, Tap
+from crucible._native.engine.tap import TapCore
+from crucible.embed.exchange import Exchange, KeyFunction, Sampler
 from crucible.embed.http_messages import NotComparableError, Request, encoded_path, with_query
 
 UNPREFIXED_FIELDS = {"CONTENT_TYPE": b"content-type", "CONTENT_LENGTH": b"content-length"}
@@ -20,7 +21,7 @@ class WsgiMiddleware:
     `key` takes the environ, and returns what to sample by: requests with one key are all copied, or none is.
     """
 
-    def __init__(self, app: WSGIApplication, tap: Tap, *, key: KeyFunction | None = None) -> None:
+    def __init__(self, app: WSGIApplication, tap: TapCore, *, key: KeyFunction | None = None) -> None:
         self.app = app
         self._sample = Sampler(tap, key).sample
 
