@@ -76,6 +76,15 @@ def docstring(method: MethodDescriptor, comments: dict[str, str]) -> str:
 def definitions(method: MethodDescriptor, comments: dict[str, str]) -> Iterator[str]:
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()
     fields, response = method.input_type.fields, python_name(method.output_type)
+    described = docstring(method, comments).removeprefix('""""""')
+    if method.client_streaming:
+        kind = python_name(method.input_type)
+        yield (
+            f"    def {name}(self, requests: Iterable[{kind}], *, timeout_s: float | None = None) -> {response}:\n"
+            f"        {described}\n"
+            f'        return self._upload("{method.name}", {kind}, requests, {response}, timeout_s)'
+        )
+        return
     parameters = "".join(f"{field.name}: {annotation(field)} | None = None, " for field in fields)
     signature = f"(self, *, {parameters}timeout_s: float | None = None)"
     arguments = ", ".join(f"{field.name}={field.name}" for field in fields)
@@ -83,7 +92,6 @@ def definitions(method: MethodDescriptor, comments: dict[str, str]) -> Iterator[
     returns, how = (
         (f"Generator[{response}, None, None]", "_stream") if method.server_streaming else (response, "_unary")
     )
-    described = docstring(method, comments).removeprefix('""""""')
     yield f"    def {name}{signature} -> {returns}:\n        {described}\n        return self.{how}({call})"
     for cursor in CURSORS.keys() & method.input_type.fields_by_name.keys():
         items = method.output_type.fields[0]

@@ -23,25 +23,36 @@ __all__ = [
     "Client",
     "CrucibleError",
     "DeadlineExceededError",
+    "Engine",
     "InvalidArgumentError",
     "NotFoundError",
     "PermissionDeniedError",
     "ResourceExhaustedError",
+    "Serving",
+    "Tap",
     "UnauthenticatedError",
     "UnavailableError",
     "WsgiMiddleware",
+    "attach",
 ]
 
 _HOMES = {
     "AsgiMiddleware": "crucible.embed.asgi",
     "Client": "crucible.client",
+    "Engine": "crucible.embed.engine",
+    "Serving": "crucible.model.notices",
+    "Tap": "crucible.embed.tap",
     "WsgiMiddleware": "crucible.embed.wsgi",
+    "attach": "crucible.embed.tap",
 }
 
 if TYPE_CHECKING:
     from crucible.client import Client
     from crucible.embed.asgi import AsgiMiddleware
+    from crucible.embed.engine import Engine
+    from crucible.embed.tap import Tap, attach
     from crucible.embed.wsgi import WsgiMiddleware
+    from crucible.model.notices import Serving
 else:
 
     def __getattr__(name: str) -> object:

@@ -15,7 +15,7 @@ from crucible.adapters.registry import parse_endpoint
 from crucible.model.arena import Arena, Contender, Limits, NoiseRules
 from crucible.model.errors import InvalidArgumentError
 from crucible.model.interlay import Certificate
-from crucible.runtime.interlay import open_interlay
+from crucible.runtime.proxy import open_proxy
 from crucible.runtime.run import open_run
 from crucible.store.parquet import ParquetStore
 from tests.support.http import JSON, Client, HttpServer, ask, json_reply, read_message, reply, request, then_close
@@ -33,7 +33,7 @@ def arena_for(url):
 
 @asynccontextmanager
 async def serving_from(url, **settings):
-    async with open_interlay(spec_for(url, **settings)) as interlay:
+    async with open_proxy(spec_for(url, **settings)) as interlay:
         interlay.start()
         yield interlay, partial(in_thread, ask, str(interlay.address))
 

@@ -11,7 +11,7 @@ from crucible.model.endpoint import TcpAddress
 from crucible.model.errors import CrucibleError, InvalidArgumentError
 from crucible.model.interlay import Certificate, Handling, Route, Timeouts
 from crucible.runtime.cutover import check_endpoint, preflight
-from crucible.runtime.interlay import open_interlay
+from crucible.runtime.proxy import open_proxy
 from crucible.runtime.run import RunIdentity, open_run
 from crucible.store.parquet import ParquetStore
 from tests.support.http import Client, ask, ask_all, read_message, reply, request
@@ -53,7 +53,7 @@ async def test_only_clients_from_allowed_networks_are_served(serve, host, networ
         pytest.skip("this machine has no IPv6")
     spec = replace(spec_for(serve().url), listen=TcpAddress(host, 0), allowed_networks=tuple(map(ip_network, networks)))
     sources = ["127.0.0.1", "127.0.0.2", "127.0.0.4", *(["::1"] if host == "::" else [])]
-    async with open_interlay(spec) as interlay:
+    async with open_proxy(spec) as interlay:
         interlay.start()
         assert [source for source in sources if is_served(interlay.address.port, source)] == served
 

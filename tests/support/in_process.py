@@ -11,7 +11,7 @@ from crucible.model.arena import SERVING_NAME, Arena, Contender
 from crucible.model.endpoint import TcpAddress
 from crucible.model.interlay import InterlaySpec
 from crucible.runtime.cutover import Deadlines, cut_over
-from crucible.runtime.interlay import open_interlay
+from crucible.runtime.proxy import open_proxy
 from tests.support.sockets import LOOPBACK
 from tests.support.waiting import DEADLINE_S, POLL_S
 
@@ -61,7 +61,7 @@ def spec_for(url, **settings):
 
 @asynccontextmanager
 async def running(url, **settings):
-    async with open_interlay(spec_for(url, **settings)) as interlay:
+    async with open_proxy(spec_for(url, **settings)) as interlay:
         interlay.start()
         yield interlay
 

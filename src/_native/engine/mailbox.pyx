@@ -136,6 +136,11 @@ cdef class Mailbox:
     def is_drained(self):
         return not self.has_letters()
 
+    def has_been_used(self):
+        cdef int guess, fate
+        left_out = [self.total(<Guess>guess, fate) for guess in range(<int>GUESSES) for fate in range(FATES)]
+        return any(left_out) or atomic_load(&self.board.sent.written, RELAXED) > 0
+
     def take_possible_writes(self):
         """Since the last call: sure writes, writes found by framing, and requests that nobody examined."""
         cdef int fate

@@ -65,6 +65,9 @@ class Adapter(Protocol):
     def check_arena(self, arena: Arena) -> None:
         """Refuses settings that make no sense for this kind."""
 
+    def openings(self, interlay: InterlaySpec) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
+        """How requests begin that are surely reads, and surely writes, so that a tap can tell without parsing."""
+
     def copy_plan(self, endpoint: Endpoint) -> tuple[str, int]:
         """The kind and version of the dispatch plan that it would have as a contender."""
 

@@ -14,16 +14,16 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from grpc_status import rpc_status
 
 from crucible.api.errors import as_shown, bearer
+from crucible.api.pools import SPARE_THREADS, DaemonThreads, Pool
 from crucible.model.endpoint import Address
-from crucible.model.errors import CrucibleError, DeadlineExceededError, InvalidArgumentError, ResourceExhaustedError
+from crucible.model.errors import CrucibleError, DeadlineExceededError, InvalidArgumentError
 from crucible.model.interlay import Certificate
-from crucible.service.access import Caller
-from crucible.service.catalog import METHODS, SERVICES, Method, caller_of
+from crucible.service.catalog import METHODS, SERVICES, Method
 from crucible.service.plane import Call, Plane
-from crucible.v1.scope_pb2 import SCOPE_SWITCH
+from crucible.v1.scope_pb2 import SCOPE_CAPTURE, SCOPE_SWITCH
 
 ERROR_DOMAIN = "endpoint_comparison.crucible"
-MAX_REQUEST_BYTES = 1 << 20
+MAX_REQUEST_BYTES = 4 << 20
 MAX_ERROR_BYTES = 1500
 """Clients refuse trailers of more than a few KiB, and would show that in place of the error."""
 
@@ -31,33 +31,9 @@ REQUEST_TIMEOUT_S = 5
 MAX_CALLS = 64
 MAX_SWITCHES = 32
 MAX_STREAMS = 32
-ORGANIZATIONS_SHARE = 0.75
-SPARE_THREADS = 4
-"""In each pool, to refuse a call too many."""
+MAX_CAPTURES = 128
 
 Context = grpc.ServicerContext
-
-
-class Pool:
-    """Threads of which no organization can take all."""
-
-    def __init__(self, name: str, size: int) -> None:
-        self.threads = ThreadPoolExecutor(size + SPARE_THREADS, name)
-        self._name, self._size = name, size
-        self._holders: list[str] = []
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def place(self, organization_uuid: str) -> Iterator[None]:
-        with self._lock:
-            own = self._holders.count(organization_uuid)
-            if len(self._holders) >= self._size or own >= self._size * ORGANIZATIONS_SHARE:
-                raise ResourceExhaustedError(f"too many {self._name} are open", f"TOO_MANY_{self._name.upper()}")
-            self._holders.append(organization_uuid)
-        try:
-            yield
-        finally:
-            self._holders.remove(organization_uuid)
 
 
 class GrpcServer:
@@ -70,7 +46,8 @@ class GrpcServer:
             "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
             "grpc.keepalive_time_ms": 60_000,
         }
-        self._server = grpc.server(ThreadPoolExecutor(SPARE_THREADS, "health"), options=list(options.items()))
+        self._threads = [DaemonThreads(SPARE_THREADS, "health")]
+        self._server = grpc.server(self._threads[0], options=list(options.items()))
         self._add_services()
         try:
             if certificate:
@@ -87,6 +64,8 @@ class GrpcServer:
     def stop(self, grace_s: float) -> None:
         self._health.enter_graceful_shutdown()
         self._server.stop(grace_s).wait()
+        for threads in self._threads:
+            threads.shutdown()
 
     def _add_services(self) -> None:
         calls, switches, streams = (
@@ -94,6 +73,8 @@ class GrpcServer:
             Pool("switches", MAX_SWITCHES),
             Pool("streams", MAX_STREAMS),
         )
+        captures = Pool("captures", MAX_CAPTURES)
+        own_pools: dict[int, Pool] = {SCOPE_SWITCH: switches, SCOPE_CAPTURE: captures}
         for service in SERVICES:
             handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
             for name in service.methods_by_name:
@@ -103,7 +84,7 @@ class GrpcServer:
                     behaviour = _on(streams.threads, self._stream, streams, method)
                     handlers[name] = grpc.stream_stream_rpc_method_handler(behaviour, None, _serialized)
                 else:
-                    pool = switches if method.scope == SCOPE_SWITCH else calls
+                    pool = own_pools.get(method.scope, calls)
                     behaviour = _on(pool.threads, self._unary, pool, method)
                     handlers[name] = grpc.stream_unary_rpc_method_handler(behaviour, None, _serialized)
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
@@ -111,32 +92,35 @@ class GrpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [*(service.full_name for service in SERVICES), health.SERVICE_NAME, reflection.SERVICE_NAME]
         mirror = reflection.ReflectionServicer(names)
-        threads = ThreadPoolExecutor(SPARE_THREADS, "reflection")
+        threads = DaemonThreads(SPARE_THREADS, "reflection")
+        self._threads += [threads, *(pool.threads for pool in (calls, switches, streams, captures))]
         mirror.ServerReflectionInfo = _on(threads, mirror.ServerReflectionInfo)  # type: ignore[method-assign]
         reflection_pb2_grpc.add_ServerReflectionServicer_to_server(mirror, self._server)  # type: ignore[no-untyped-call]
 
     def _unary(self, pool: Pool, method: Method, requests: Iterator[bytes], context: Context) -> Any:
         try:
-            with self._admitted(pool, method, context) as caller:
-                return method.invoke(Call(self._plane, caller), _request(method, requests, context))
+            with self._admitted(pool, method, context) as call:
+                if method.descriptor.client_streaming:
+                    return method.invoke(call, _requests(method, requests))
+                return method.invoke(call, _request(method, requests, context))
         except Exception as error:
             _abort(context, error)
 
     def _stream(self, pool: Pool, method: Method, requests: Iterator[bytes], context: Context) -> Iterator[Message]:
-        gone = threading.Event()
         try:
-            with self._admitted(pool, method, context):
-                if context.add_callback(gone.set):
-                    yield from method.stream(self._plane, _key(context), _request(method, requests, context), gone)
+            with self._admitted(pool, method, context) as call:
+                if context.add_callback(call.gone.set):
+                    yield from method.stream(call, _request(method, requests, context))
         except Exception as error:
             _abort(context, error)
 
     @contextmanager
-    def _admitted(self, pool: Pool, method: Method, context: Context) -> Iterator[Caller]:
-        caller = caller_of(self._plane, _key(context))
+    def _admitted(self, pool: Pool, method: Method, context: Context) -> Iterator[Call]:
+        key = bearer(str(dict(context.invocation_metadata()).get("authorization", "")))
+        caller = self._plane.caller_of(key)
         caller.require_scope(method.scope)
         with pool.place(caller.organization_uuid):
-            yield caller
+            yield Call(self._plane, caller, key=key)
 
 
 def _on(pool: ThreadPoolExecutor, function: Callable[..., Any], *leading: object) -> Any:
@@ -151,19 +135,23 @@ def _serialized(message: Message) -> bytes:
     return message.SerializeToString()
 
 
-def _key(context: Context) -> str:
-    return bearer(str(dict(context.invocation_metadata()).get("authorization", "")))
+def _requests(method: Method, requests: Iterator[bytes]) -> Iterator[Message]:
+    try:
+        yield from map(method.request_type.FromString, requests)
+    except (DecodeError, grpc.RpcError):
+        raise InvalidArgumentError(f"the request is not a {method.request_type.__name__}", "BAD_REQUEST") from None
 
 
 def _request(method: Method, requests: Iterator[bytes], context: Context) -> Message:
     patience = threading.Timer(REQUEST_TIMEOUT_S, context.cancel)
+    patience.daemon = True
     patience.start()
     try:
-        request = method.request_type.FromString(next(requests))
-    except (DecodeError, StopIteration, grpc.RpcError):
-        raise InvalidArgumentError(f"the request is not a {method.request_type.__name__}", "BAD_REQUEST") from None
+        request = next(_requests(method, requests), None)
     finally:
         patience.cancel()
+    if request is None:
+        raise InvalidArgumentError("the call has no request", "BAD_REQUEST")
     if not context.is_active() or context.time_remaining() == 0:
         raise DeadlineExceededError("the deadline passed before the call began")
     return request

@@ -14,7 +14,6 @@ from crucible.api.errors import as_shown, bearer
 from crucible.api.metrics import Collector
 from crucible.model.interlay import Certificate
 from crucible.service import telemetry
-from crucible.service.catalog import caller_of
 from crucible.service.plane import Call, Plane
 
 MAX_CONNECTIONS = 256
@@ -25,7 +24,7 @@ STATUSES = {"UNAUTHENTICATED": 401, "PERMISSION_DENIED": 403, "UNAVAILABLE": 503
 def application(plane: Plane) -> Starlette:
     def metrics(request: Request) -> Response:
         try:
-            caller = caller_of(plane, bearer(request.headers.get("authorization", "")))
+            caller = plane.caller_of(bearer(request.headers.get("authorization", "")))
             counts = telemetry.counts(Call(plane, caller))
         except Exception as cause:
             error = as_shown(cause)

@@ -9,6 +9,7 @@ from functools import partial
 import trio
 
 from crucible._native.net.tls import Tls
+from crucible.api import tap_server
 from crucible.api.grpc_server import GrpcServer
 from crucible.api.http_server import HttpServer
 from crucible.model.declaration import Declaration
@@ -41,7 +42,7 @@ class Server:
     async def drain(self) -> None:
         """Lets a switch that is under way end, then the clients' requests, then the comparisons."""
         self._supervising.cancel()
-        self.plane.node.is_stopping = True
+        self.plane.node.begin_stopping()
         while any(station.switching for station in list(self.plane.stations.held.values())):
             await trio.sleep(SWITCH_POLL_S)
         await self.plane.node.drain()
@@ -49,8 +50,9 @@ class Server:
 
 @asynccontextmanager
 async def open_server(
-    storage: Storage, api: ApiSettings, declaration: Declaration, *, from_flags: bool = False
+    storage: Storage, api: ApiSettings, declaration: Declaration | None, *, from_flags: bool = False
 ) -> AsyncIterator[Server]:
+    """With no declaration, it serves nothing until it is given something."""
     require(isinstance(api.grpc, TcpAddress) and isinstance(api.http, TcpAddress), "the API listens on TCP addresses")
     assert isinstance(api.grpc, TcpAddress)
     assert isinstance(api.http, TcpAddress)
@@ -71,16 +73,22 @@ async def open_server(
         plane.stations.server = address.grpc
         cleanup.callback(plane.stations.release_all)
         async with open_node(plane.evidence) as plane.live, trio.open_nursery() as chores:
-            started = await trio.to_thread.run_sync(partial(startup.start, plane, declaration, from_flags=from_flags))
+            started = startup.Started([], [])
+            if declaration:
+                started = await trio.to_thread.run_sync(
+                    partial(startup.start, plane, declaration, from_flags=from_flags)
+                )
             grpc.start()
             http.start()
             try:
-                with announce(storage.data_dir, address):
+                with tap_server.listen(plane.data_dir) as gateways, announce(storage.data_dir, address):
                     supervising = trio.CancelScope()
                     chores.start_soon(_within, supervising, partial(supervise, plane))
                     chores.start_soon(deliver_forever, plane)
+                    chores.start_soon(tap_server.serve_gateways, plane, gateways)
                     yield Server(plane, address, started.interlay_uuids, started.warnings + _exposure(api), supervising)
             finally:
+                plane.node.begin_stopping()
                 chores.cancel_scope.cancel()
                 with trio.move_on_after(LAST_WRITE_TIMEOUT_S, shield=True):
                     async with trio.open_nursery() as stopping:

@@ -9,10 +9,10 @@ from typing import Any
 from crucible._native.wire.fields.rules import Rules
 from crucible.adapters.registry import parse_endpoint
 from crucible.adapters.urls import listen_address, split_url
-from crucible.cli import values
 from crucible.cli.config_tables import NAME, NAME_RULE, Table, read_toml
 from crucible.cli.flag_groups import Flag, Given
 from crucible.cli.messages import ARENA_SETTINGS, INTERLAY_SETTINGS, arena_message, existing_file, interlay_message
+from crucible.model import values
 from crucible.model.arena import Arena, Contender, NoiseRules
 from crucible.model.declaration import Declaration, HookSpec
 from crucible.model.endpoint import Endpoint
@@ -27,7 +27,7 @@ from crucible.v1 import arena_pb2, endpoint_pb2, interlay_pb2, webhook_pb2
 SECTIONS = ("server", "endpoints", "interlays", "arenas", "webhooks")
 SERVER_KEYS = ("data_dir", "grpc", "http", "control_store", "evidence_store", "tls_cert", "tls_key", "disk_budget")
 ENDPOINT_KEYS = ("url", "password_env", "password_file", "ca_file")
-INTERLAY_KEYS = ("listen", "serving", *INTERLAY_SETTINGS, "hook", "hook_timeout")
+INTERLAY_KEYS = ("listen", "embedded", "serving", *INTERLAY_SETTINGS, "hook", "hook_timeout")
 ARENA_KEYS = ("interlay", "contenders", *ARENA_SETTINGS, "run")
 WEBHOOK_KEYS = ("url", "events", "secret_env", "secret_file")
 
@@ -103,15 +103,18 @@ def _endpoint(name: str, table: Table) -> endpoint_pb2.Endpoint:
 
 
 def _interlay(name: str, table: Table, endpoints: Mapping[str, endpoint_pb2.Endpoint]) -> interlay_pb2.Interlay:
-    listen, serving, settings = _address(table, "listen"), table.text("serving"), table.settings(INTERLAY_SETTINGS)
+    embedded = bool(table.boolean("embedded"))
+    require(not (embedded and "listen" in table), f"{table.spell('listen')}: an embedded interlay has no address")
+    listen = "" if embedded else _address(table, "listen")
+    serving, settings = table.text("serving"), table.settings(INTERLAY_SETTINGS)
     with table.blaming("serving"):
         _require_name(serving, "endpoints")
         if serving in endpoints:
             parse_endpoint(serving, endpoints[serving].url, serves=True)
-    spec = InterlaySpec(listen=listen_address(listen), serving=_stand_in(serving))
+    spec = InterlaySpec(listen=None, serving=_stand_in(serving))
     _check_numbers(table, settings, INTERLAY_SETTINGS, spec)
     interlay = interlay_message(settings, table.spell)
-    interlay.name, interlay.serving_endpoint_uuid = name, serving
+    interlay.name, interlay.serving_endpoint_uuid, interlay.embedded = name, serving, embedded
     interlay.listen = f"unix:{table.resolve(listen.removeprefix('unix:'))}" if listen.startswith("unix:") else listen
     return interlay
 

@@ -9,8 +9,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from crucible.cli import values
 from crucible.cli.flag_groups import Flag
+from crucible.model import values
 from crucible.model.errors import InvalidArgumentError, blaming, require
 
 MAX_FILE_BYTES = 1 << 20

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 from google.protobuf.message import Message
 
 from crucible.cli import options as flag
-from crucible.cli import values
 from crucible.cli.flag_groups import Flag, FlagGroup, Given
 from crucible.cli.options import Texts
 from crucible.cli.report_words import size
+from crucible.model import values
 from crucible.model.arena import Arena, Limits
 from crucible.model.errors import as_invalid_argument, blaming, require
 from crucible.model.interlay import InterlaySpec, Timeouts

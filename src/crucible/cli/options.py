@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from crucible.cli import values
+from crucible.model import values
 from crucible.model.errors import blaming
 
 INTERLAY = "Interlay"

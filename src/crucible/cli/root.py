@@ -9,8 +9,8 @@ import typer
 from crucible.cli import control
 from crucible.cli.commands import app
 from crucible.cli.report_words import escaped
-from crucible.cli.values import without_credentials
 from crucible.model.errors import CrucibleError, InvalidArgumentError, first_leaf
+from crucible.model.values import without_credentials
 
 FAILURE = 1
 USAGE = 2

@@ -48,9 +48,8 @@ def announce(server: Server, *, from_flags: bool) -> None:
             if not locator.addresses
         ]
         names = ", ".join(locator.endpoint.name for locator in contenders)
-        lines.append(
-            f"{interlay.address}, serving from {interlay.spec.serving.url}{names and f', comparing with {names}'}"
-        )
+        where = interlay.address if interlay.spec.listen else "the taps of an embedded interlay"
+        lines.append(f"{where}, serving from {interlay.spec.serving.url}{names and f', comparing with {names}'}")
     for warning in warnings:
         say(f"warning: {warning}")
     api = f"{server.address.grpc}, the gRPC API, with metrics at {server.address.http}/metrics"

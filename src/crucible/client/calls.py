@@ -1,6 +1,6 @@
 """What the generated methods stand on: a transport, and the deadline of each call."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import Protocol, TypeVar, cast
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -28,6 +28,8 @@ class Transport(Protocol):
     ) -> Generator[Message, None, None]:
         """Closing the generator ends the call."""
 
+    def upload(self, method: MethodDescriptor, requests: Iterable[Message], timeout_s: float | None) -> Message: ...
+
     def close(self) -> None: ...
 
 
@@ -44,6 +46,11 @@ class Calls:
         self, name: str, build: Callable[[], Message], _: type[Response], timeout_s: float | None
     ) -> Generator[Response, None, None]:
         return cast(Generator[Response, None, None], self._transport.stream(*_prepared(name, build), timeout_s))
+
+    def _upload(
+        self, name: str, kind: type[Message], requests: Iterable[Message], _: type[Response], timeout_s: float | None
+    ) -> Response:
+        return cast(Response, self._transport.upload(_prepared(name, kind)[0], requests, timeout_s))
 
 
 def _prepared(name: str, build: Callable[[], Message]) -> tuple[MethodDescriptor, Message]:

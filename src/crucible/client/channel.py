@@ -95,6 +95,14 @@ class GrpcTransport:
         finally:
             call.cancel()
 
+    def upload(self, method: MethodDescriptor, requests: Iterable[Message], timeout_s: float | None) -> Message:
+        kinds = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
+        send = self._channel.stream_unary(_path(method), kinds[0].SerializeToString, kinds[1].FromString)
+        try:
+            return send(iter(requests), timeout_s, self._metadata)
+        except grpc.RpcError as failure:
+            raise self._translated(failure, method) from None
+
     def close(self) -> None:
         self._channel.close()
 

@@ -1,6 +1,6 @@
 """Calls to whichever servers use a data directory."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from pathlib import Path
 from threading import Lock
@@ -45,6 +45,10 @@ class DataDirTransport:
             if has_begun or not (holder := self._holder(error)):
                 raise
         yield from self._to(holder).stream(method, request, timeout_s)
+
+    def upload(self, method: MethodDescriptor, requests: Iterable[Message], timeout_s: float | None) -> Message:
+        """What has been sent cannot be sent again, so it is not referred to another server."""
+        return self._to(self._servers()[0]).upload(method, requests, timeout_s)
 
     def close(self) -> None:
         with self._lock:

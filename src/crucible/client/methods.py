@@ -10,6 +10,7 @@ from crucible.client.calls import Calls
 from crucible.v1 import (
     arena_pb2,
     audit_pb2,
+    capture_pb2,
     comparison_pb2,
     completion_pb2,
     endpoint_pb2,
@@ -109,6 +110,19 @@ class Methods(Calls):
             yield from page.audit_events
             if not (page_token := page.next_page_token):
                 return
+
+    def capture(
+        self, requests: Iterable[capture_pb2.CaptureRequest], *, timeout_s: float | None = None
+    ) -> capture_pb2.CaptureResponse:
+        """Offers batches of traffic to an embedded interlay, which samples and compares them as its run says. It
+        needs READ and WRITE permission on the serving endpoint and the run's contenders. A batch past the
+        organization's rate quota is counted as dropped, and ends the call with RESOURCE_EXHAUSTED. An error's
+        metadata says how many exchanges had been `received`.
+        `interlay_uuid`: Needed in the first batch, and the same in any other.
+        `exchanges`: Up to 10,000.
+        `dropped`: Requests that the gateway served and could not send, since the last batch. They count as
+        gaps."""
+        return self._upload("Capture", capture_pb2.CaptureRequest, requests, capture_pb2.CaptureResponse, timeout_s)
 
     def preflight_run(
         self,

@@ -21,6 +21,7 @@ MEASURES = (
     Measure.MEASURE_UNKNOWN_ORDER,
     Measure.MEASURE_DETAIL_LOST,
     Measure.MEASURE_UNCLEAN_SHUTDOWN,
+    Measure.MEASURE_UNEXAMINED,
 )
 
 HAD_NO_EFFECT = {Reason.REASON_MALFORMED, Reason.REASON_THROTTLED, Reason.REASON_CONDITIONAL, Reason.REASON_NOT_APPLIED}
@@ -73,6 +74,7 @@ def write_coverage(run: RunRecord, counts: Counts, selected: int) -> WriteCovera
         unsent_writes=0 if is_sent_writes else production,
         other_write_gaps=sum(missed) - missed[selected],
         writes_in_unknown_order=total(Measure.MEASURE_UNKNOWN_ORDER, selected),
+        unexamined_requests=0 if selected == SERVING else total(Measure.MEASURE_UNEXAMINED),
         lost_evidence=total(Measure.MEASURE_DETAIL_LOST),
         unclean_shutdowns=total(Measure.MEASURE_UNCLEAN_SHUTDOWN),
     )

@@ -55,7 +55,8 @@ class Timeouts:
 
 @dataclass(frozen=True, kw_only=True)
 class InterlaySpec:
-    listen: Address
+    listen: Address | None
+    """None for one that is embedded in gateways."""
     serving: Endpoint
     certificate: Certificate | None = None
     routes: tuple[Route, ...] = ()

@@ -23,10 +23,12 @@ def data_doubts(coverage: WriteCoverage) -> Iterator[Check]:
         if count:
             yield Check(name, Severity.WARNING, f"{text}: {count:,}")
 
+    unexamined = 0 if coverage.replicated else coverage.unexamined_requests
     unsent, earlier = (0, 0) if coverage.replicated else (coverage.unsent_writes, coverage.writes_before_run)
     yield from doubt("write_gaps", coverage.write_gaps, "mirrored writes that the selected endpoint may have missed")
     yield from doubt("unsent_writes", unsent, "writes that production took and the selected endpoint was never sent")
     yield from doubt("writes_before_run", earlier, "writes that production took before this run began")
+    yield from doubt("unexamined_requests", unexamined, "requests that a tap did not sample, and that may be writes")
     yield from doubt("other_write_gaps", coverage.other_write_gaps, "mirrored writes that other contenders missed")
     yield from doubt("lost_evidence", coverage.lost_evidence, "comparisons whose evidence is lost or not yet stored")
     yield from doubt("unclean_shutdowns", coverage.unclean_shutdowns, "crashes that may have lost evidence and writes")

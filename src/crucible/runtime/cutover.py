@@ -114,7 +114,8 @@ async def cut_over(
         lapse_after_s = deadlines.hold_s + (hook.timeout_s if hook else 0) + LAPSE_MARGIN_S
         with holding(interlay.loops, lapse_after_s) as hold, _as_aborted(endpoint):
             deadline = hold.began_at + deadlines.hold_s
-            await _settle(hold, handover, run, lane, deadline)
+            if interlay.loops:  # A tap's traffic goes on, so it comes no closer than it is.
+                await _settle(hold, handover, run, lane, deadline)
             writes = interlay.statistics().writes_forwarded
             with _by(deadline, "journal", "the control store did not answer in time"):
                 await journal.confirm(readiness.replicates)
@@ -129,8 +130,9 @@ async def cut_over(
             _require_passed(final)
             moved, closed = await _commit(interlay, hold, successor, journal.commit, run, by_force=False)
             final += await _after_switch(hold, journal, deadlines.hold_s)
+        held_s = hold.held_s()
         checks = {check.name: check for check in (*readiness.checks, *final)}
-        held_s = trio.current_time() - hold.began_at
+        await interlay.publish_switch()
         return Report(held_s, moved, closed, readiness.replicates, writes, tuple(checks.values()))
 
 
@@ -149,7 +151,9 @@ async def fail_over(
                     await run.finish_writes(lane)
             writes = interlay.statistics().writes_forwarded
             moved, closed = await _commit(interlay, hold, successor, commit, run, by_force=True)
-        return Report(trio.current_time() - hold.began_at, moved, closed, False, writes, tuple(checks))
+        held_s = hold.held_s()
+        await interlay.publish_switch()
+        return Report(held_s, moved, closed, False, writes, tuple(checks))
 
 
 async def _approach(handover: Handover, run: Run | None, lane: int | None) -> None:
@@ -197,7 +201,8 @@ async def _commit(
         hold.begin(None)
     with trio.CancelScope(shield=True):
         await commit()
-    if run and lane is not None:
+    # A tap's mirror may still be owed writes, which it is better sent late than never.
+    if run and lane is not None and interlay.loops:
         run.close_lane(lane)
     return interlay.switch(successor, by_force=by_force)
 

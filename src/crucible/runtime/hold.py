@@ -21,8 +21,11 @@ class Hold:
         for loop in self._loops:
             loop.begin_hold(lapse_after_s)
 
+    def held_s(self) -> float:
+        return trio.current_time() - self.began_at if self._loops else 0
+
     def census(self) -> Census:
-        return Census(*map(sum, zip(*(loop.census() for loop in self._loops), strict=True)))
+        return Census(*map(sum, zip([0] * len(Census._fields), *(loop.census() for loop in self._loops), strict=True)))
 
     async def finish_open_work(self) -> None:
         """Returns when only sessions that have to be recalled are left."""

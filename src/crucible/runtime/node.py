@@ -13,10 +13,12 @@ from crucible.model.endpoint import Endpoint
 from crucible.model.errors import AbortedError, UnavailableError, first_leaf
 from crucible.model.interlay import InterlaySpec
 from crucible.runtime.addresses import resolve
-from crucible.runtime.interlay import DRAIN_TIMEOUT_S, Interlay, open_interlay
+from crucible.runtime.interlay import DRAIN_TIMEOUT_S, Interlay
 from crucible.runtime.metrics import Metrics
+from crucible.runtime.proxy import open_proxy
 from crucible.runtime.pump import Pump, Snapshot
 from crucible.runtime.run import Run, RunIdentity, open_run
+from crucible.runtime.tap import open_tap_point
 from crucible.runtime.upkeep import maintain_forever
 from crucible.store.protocol import EvidenceStore
 
@@ -59,7 +61,8 @@ class Node:
 
     async def open_interlay(self, spec: InterlaySpec) -> Interlay:
         """It takes no client until `accept_clients`."""
-        interlay = self.interlays[str(spec.uuid)] = await self._host(str(spec.uuid), open_interlay(spec))
+        opening: AbstractAsyncContextManager[Interlay] = open_proxy(spec) if spec.listen else open_tap_point(spec)
+        interlay = self.interlays[str(spec.uuid)] = await self._host(str(spec.uuid), opening)
         return interlay
 
     async def accept_clients(self, interlay_uuid: str) -> None:
@@ -132,6 +135,18 @@ class Node:
         if scope := self._interruptible.pop(interlay_uuid, None):
             scope.cancel()
 
+    async def flush_interlay(self, uuid: str, timeout_s: float) -> bool:
+        with trio.move_on_after(timeout_s):
+            for run in [run for run in self.runs.values() if str(run.record.interlay_uuid) == uuid]:
+                await run.flush()
+            return True
+        return False
+
+    def begin_stopping(self) -> None:
+        self.is_stopping = True
+        for interlay in self.interlays.values():
+            interlay.is_stopping = True
+
     async def drain(self) -> None:
         for group in (self.interlays, self.runs):
             async with trio.open_nursery() as nursery:
@@ -139,6 +154,7 @@ class Node:
                     nursery.start_soon(member.drain)
 
     async def close(self) -> None:
+        self.begin_stopping()
         for uuid in list(self._interruptible):
             await self.interrupt(uuid)
         async with trio.open_nursery() as nursery:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crucible.adapters.dialling import METADATA_REFUSAL
 from crucible.adapters.registry import adapter_for
-from crucible.model.checks import Check, Readiness, blocker, blockers, passed
+from crucible.model.checks import Check, Readiness, blocker, blockers, passed, warning
 from crucible.model.endpoint import Endpoint
 from crucible.runtime.addresses import SocketAddress, include_metadata_address, resolve
 from crucible.runtime.interlay import Interlay
@@ -27,7 +27,9 @@ async def preflight(interlay: Interlay, endpoint: Endpoint, *, has_hook: bool) -
     checks += found.checks
     if not any(check.name == "direct" for check in checks):
         checks.append(passed("direct", f"{endpoint.url} is neither this interlay nor the server that serves"))
-    checks.append(await interlay.adapter.open_relay(interlay.spec, interlay.serving, endpoint))
+    checks.append(await _open_relay(interlay, endpoint))
+    if not interlay.loops:
+        checks.append(warning("two_writers", "a tap cannot hold clients, so both endpoints may briefly take writes"))
     return Readiness(tuple(checks), found.replicates)
 
 
@@ -35,8 +37,14 @@ async def emergency_checks(interlay: Interlay, endpoint: Endpoint) -> list[Check
     """Only those that no emergency can excuse."""
     checks = _fit(interlay, endpoint, await resolve(endpoint.address))
     if not blockers(checks):
-        checks.append(await interlay.adapter.open_relay(interlay.spec, interlay.serving, endpoint))
+        checks.append(await _open_relay(interlay, endpoint))
     return checks
+
+
+async def _open_relay(interlay: Interlay, endpoint: Endpoint) -> Check:
+    if not interlay.loops:
+        return passed("open_relay", "the gateway, and not Crucible, presents credentials")
+    return await interlay.adapter.open_relay(interlay.spec, interlay.serving, endpoint)
 
 
 def _fit(interlay: Interlay, endpoint: Endpoint, addresses: Sequence[SocketAddress]) -> list[Check]:

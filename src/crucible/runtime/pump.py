@@ -132,6 +132,13 @@ class Pump:
         except Exception as error:  # out of memory or of descriptors, say; production must go on
             self._note_failure(describe(error))
 
+    async def flush(self) -> None:
+        """Waits until all that the engine has counted by now is stored."""
+        self.poll()
+        for backlog in filter(None, (self._sending, self._waiting)):
+            while backlog in (self._sending, self._waiting):
+                await trio.sleep(MIN_POLL_INTERVAL_S / 10)
+
     def _take_in(self, batch: Batch) -> None:
         if not batch.names.keys() <= self._names.keys():
             self._new_names.append(batch.names)

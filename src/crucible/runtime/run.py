@@ -32,7 +32,6 @@ from crucible.runtime.pump import Pump, open_pump
 from crucible.store.protocol import EvidenceStore
 from crucible.v1.summary_pb2 import Summary
 
-CAPTURE_BUDGET_BYTES = 48 * MIB
 LANE_BYTES = 32 * MIB
 ALL_LANES_BYTES = 64 * MIB
 DEFAULT_ORGANIZATION = UUID(int=0)
@@ -88,6 +87,13 @@ class Run:
         with trio.move_on_after(DRAIN_TIMEOUT_S):
             while self._shadow.is_busy():
                 await trio.sleep(DRAIN_POLL_S)
+
+    async def flush(self) -> None:
+        """Waits until all that has been handed over by now is compared and stored."""
+        self._shadow.mark()
+        while any(found.has_marked_work for found in self._shadow.progress()):
+            await trio.sleep(CATCH_UP_POLL_S)
+        await self.pump.flush()
 
     def lane_of(self, wanted: Locator) -> int | None:
         """Also if it is a contender under another name."""
@@ -150,7 +156,7 @@ async def open_run(
     take_batch = partial(_take_observed, shadow, observe) if observe else shadow.take_batch
     async with open_pump(store, record, take_batch) as pump:
         # Unlike the nursery, this leaves a refusal as it was raised.
-        with _attached(interlay, serving, shadow, locators):
+        with _attached(interlay, serving, shadow, record, locators):
             async with trio.open_nursery() as nursery:
                 for locator in locators:
                     nursery.start_soon(locator.follow)
@@ -159,13 +165,15 @@ async def open_run(
 
 
 @contextmanager
-def _attached(interlay: Interlay, serving: Serving, shadow: Shadow, locators: Sequence[Locator]) -> Iterator[None]:
+def _attached(
+    interlay: Interlay, serving: Serving, shadow: Shadow, record: RunRecord, locators: Sequence[Locator]
+) -> Iterator[None]:
     if interlay.serving is not serving:
         raise AbortedError("the interlay's endpoint or routes changed while the run was starting; start it again")
     shadow.start("shadow", background=True)
     interlay.locator.rivals.extend(locators)
     try:
-        interlay.attach(shadow, partial(shadow.open_inlet, CAPTURE_BUDGET_BYTES, interlay.spec.threads))
+        interlay.attach(shadow, record)
         yield
     finally:
         for locator in locators:
@@ -281,7 +289,7 @@ def _record(interlay: Interlay, arena: Arena, comparing: Comparing, identity: Ru
         started_at=identity.started_at,
         node=socket.gethostname(),
         listener=str(interlay.address),
-        connection_mode="interlay",
+        connection_mode=interlay.connection_mode,
         endpoint_kind=interlay.adapter.kind,
         protocol_family=interlay.adapter.protocol_family,
         adapter_id=interlay.adapter.kind,

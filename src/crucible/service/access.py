@@ -21,7 +21,7 @@ KEY_PREFIX = "crucible"
 ALL_SCOPES = frozenset(scope_pb2.Scope.values()) - {scope_pb2.SCOPE_UNSPECIFIED}
 ROLE_SCOPES: Mapping[int, frozenset[int]] = {
     pb.MEMBER_ROLE_VIEWER: frozenset({scope_pb2.SCOPE_READ}),
-    pb.MEMBER_ROLE_MEMBER: frozenset({scope_pb2.SCOPE_READ, scope_pb2.SCOPE_RUN, scope_pb2.SCOPE_SWITCH}),
+    pb.MEMBER_ROLE_MEMBER: ALL_SCOPES - {scope_pb2.SCOPE_ADMIN, scope_pb2.SCOPE_OPERATE},
     pb.MEMBER_ROLE_ADMIN: ALL_SCOPES,
 }
 READ_AND_WRITE = (pb.PERMISSION_READ, pb.PERMISSION_WRITE)

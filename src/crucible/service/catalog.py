@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pkgutil import iter_modules
-from threading import Event
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from crucible import v1
 from crucible.service import (
     arenas,
     audit,
+    capture,
     completions,
     endpoints,
     evidence,
@@ -29,13 +29,12 @@ from crucible.service import (
     runs,
     webhooks,
 )
-from crucible.service.access import Caller, authenticate
-from crucible.service.plane import Call, Plane
+from crucible.service.plane import Call
 from crucible.v1 import scope_pb2
 
 USE_CASES = (
     *(arenas, audit, completions, endpoints, evidence, interlays, keys, members, organizations, preflight, rollback),
-    *(failover, runs, webhooks),
+    *(capture, failover, runs, webhooks),
 )
 RECHECK_INTERVAL_S = 0.1
 
@@ -46,23 +45,18 @@ class Method(NamedTuple):
     scope: int
     use_case: Callable[[Call, Any], Any]
 
-    def invoke(self, call: Call, request: Message) -> Any:
+    def invoke(self, call: Call, request: Message | Iterator[Message]) -> Any:
         call.caller.require_scope(self.scope)
         return self.use_case(call, request)
 
-    def stream(self, plane: Plane, key: str, request: Message, gone: Event) -> Iterator[Message]:
+    def stream(self, call: Call, request: Message) -> Iterator[Message]:
         """Ends as soon as the key would no longer be accepted."""
         checked_at = monotonic()
-        for message in self.invoke(Call(plane, caller_of(plane, key), gone), request):
+        for message in self.invoke(call, request):
             if monotonic() > checked_at + RECHECK_INTERVAL_S:
-                caller_of(plane, key).require_scope(self.scope)
+                call.again().caller.require_scope(self.scope)
                 checked_at = monotonic()
             yield message
-
-
-def caller_of(plane: Plane, key: str) -> Caller:
-    with plane.control.reading(None) as transaction:
-        return authenticate(transaction, key)
 
 
 def _method(descriptor: MethodDescriptor) -> Method:

@@ -97,6 +97,10 @@ def _repeated(transaction: Transaction, run_uuid: str, selection: Selection) -> 
 
 
 def _reverse_run(transaction: Transaction, run: Run, selection: Selection, reverse: pb.Reverse) -> Record[Run]:
+    interlay = transaction.get(Interlay, run.interlay_uuid)
+    if interlay.message.embedded and reverse == pb.REVERSE_READS_AND_WRITES:
+        message = "a tap cannot mirror writes back: one that the earlier endpoint took in mid-switch would run twice"
+        raise CrucibleError(message, "REVERSE_UNAVAILABLE")
     arena = Arena()
     arena.CopyFrom(run.arena)
     listed = next((contender for contender in run.arena.contenders if contender.serving), None)
@@ -110,7 +114,6 @@ def _reverse_run(transaction: Transaction, run: Run, selection: Selection, rever
     )
     arenas.described(transaction, arena, selection.endpoint_uuid)
     record = hosting.new_run(transaction.organization_uuid or "", arena, selection.endpoint_uuid)
-    interlay = transaction.get(Interlay, run.interlay_uuid)
     record.notes["as_served"] = not specs.serves_as_tested(interlay, run.serving_endpoint_uuid)
     return record
 

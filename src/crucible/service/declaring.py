@@ -128,8 +128,8 @@ class Declaring:
         if interlay.serving_endpoint_uuid != declared.uuid:
             serving = self._transaction.get(Endpoint, interlay.serving_endpoint_uuid).message
             self.warnings.append(
-                f"{interlay.listen} was switched to {serving.url}, and goes on serving from it, not from "
-                f"{declared.url}; `crucible rollback` undoes a promotion"
+                f"{interlay.listen or interlay.name} was switched to {serving.url}, and goes on serving from it, "
+                f"not from {declared.url}; `crucible rollback` undoes a promotion"
             )
 
     def _webhook(self, webhook: Webhook) -> None:

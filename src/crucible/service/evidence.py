@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from time import monotonic
 from uuid import UUID
 
-from crucible.model.errors import require
+from crucible.model.errors import NotFoundError, require
 from crucible.model.states import ACTIVE_RUN_STATES
 from crucible.service import audit
 from crucible.service.plane import Call, Plane
@@ -44,6 +44,15 @@ def summary_of(plane: Plane, run: Run) -> Summary:
     summary = reader_of(plane, run).summary()
     summary.run.state = run.state
     return summary
+
+
+def latest_summary(plane: Plane, interlay_uuid: str) -> Summary:
+    with plane.control.reading(None) as transaction:
+        record = transaction.first(Run, interlay_uuid=interlay_uuid)
+        if record is None:
+            raise NotFoundError("this interlay has had no run", "RUN_NOT_FOUND")
+        run = shown(plane, transaction, record.message)
+    return summary_of(plane, run)
 
 
 def get_summary(call: Call, request: pb.GetSummaryRequest) -> Summary:

@@ -1,4 +1,4 @@
-"""Names what `compare` and `proxy` declare, so that the same flags find the same resources again."""
+"""Names what `compare`, `proxy` and an Engine declare, so that the same flags find the same resources again."""
 
 import re
 from copy import deepcopy
@@ -8,6 +8,7 @@ from typing import Any
 
 from crucible.adapters.urls import listen_address
 from crucible.model.declaration import Declaration
+from crucible.model.errors import AlreadyExistsError
 from crucible.service import endpoints
 from crucible.store.control.records import Record, Transaction
 from crucible.store.control.vault import Vault
@@ -19,14 +20,10 @@ MAX_STEM_CHARACTERS = 56
 
 
 def named(vault: Vault, transaction: Transaction, declaration: Declaration) -> Declaration:
-    """An interlay is known by its address, and an endpoint by its URL. Neither takes over one made in another way."""
+    """A proxy is known by its address, and an endpoint by its URL. Neither takes over one made in another way."""
     declaration = deepcopy(declaration)
     (interlay,) = declaration.interlays
-    listen = str(listen_address(interlay.listen))
-    same = next((each for each in _from_flags(transaction, Interlay) if each.listen == listen), None)
-    place = listen.rpartition(":")[2]
-    stem = "interlay" if place == "0" else re.sub(r"\W+", "-", f"port-{place}" if place.isdigit() else place)
-    interlay.name = same.name if same else _free_name(transaction, [Interlay, Arena], stem)
+    interlay.name = _tap_name(transaction, interlay) if interlay.embedded else _listener_name(transaction, interlay)
     names: dict[str, str] = {}
     for endpoint in declaration.endpoints:
         draft = Record(deepcopy(endpoint), "")
@@ -46,6 +43,25 @@ def named(vault: Vault, transaction: Transaction, declaration: Declaration) -> D
         for contender in arena.contenders:
             contender.endpoint_uuid = names[contender.endpoint_uuid]
     return replace(declaration, running=tuple(arena.name for arena in declaration.arenas))
+
+
+def _tap_name(transaction: Transaction, interlay: Interlay) -> str:
+    resources: list[type[Any]] = [Interlay, Arena]
+    for resource in resources:
+        holder = transaction.first(resource, name=interlay.name)
+        is_own = holder is None or (holder.notes.get("from_flags") and (resource is Arena or holder.message.embedded))
+        if not is_own:
+            message = f"{interlay.name!r} was made in another way: use crucible.attach, or another name"
+            raise AlreadyExistsError(message, "NAME_TAKEN")
+    return interlay.name
+
+
+def _listener_name(transaction: Transaction, interlay: Interlay) -> str:
+    listen = str(listen_address(interlay.listen))
+    same = next((each for each in _from_flags(transaction, Interlay) if each.listen == listen), None)
+    place = listen.rpartition(":")[2]
+    stem = "interlay" if place == "0" else re.sub(r"\W+", "-", f"port-{place}" if place.isdigit() else place)
+    return str(same.name) if same else _free_name(transaction, [Interlay, Arena], stem)
 
 
 def _from_flags(transaction: Transaction, resource: type[Any]) -> list[Any]:

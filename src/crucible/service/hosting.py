@@ -11,8 +11,10 @@ from crucible._native.core.digest import KEY_BYTES
 from crucible.model.errors import CrucibleError, UnavailableError
 from crucible.runtime.interlay import Interlay
 from crucible.runtime.run import RunIdentity
+from crucible.runtime.tap import TapPoint
 from crucible.service import audit, specs
 from crucible.service.access import keyless
+from crucible.service.gateways import leave_notice
 from crucible.service.plane import Plane
 from crucible.service.settlement import end_run, settle_pending
 from crucible.service.stations import TURN_TIMEOUT_S, Station
@@ -92,6 +94,8 @@ def bring_up(plane: Plane, station: Station, uuid: str, new: str = "") -> None:
     interlay = node.call(node.open_interlay, spec)
     try:
         keep_address(plane, record, interlay)
+        if isinstance(interlay, TapPoint) and not record.notes.get("counting"):  # A crash leaves a gap of its own.
+            interlay.awaited = set(record.notes.get("gateways", ()))
         resume_counting(station, record)
         with suppress(UnavailableError):
             save_count(plane, station, uuid)
@@ -102,6 +106,7 @@ def bring_up(plane: Plane, station: Station, uuid: str, new: str = "") -> None:
     except BaseException:
         node.call(node.close_interlay, uuid, drain=False)
         raise
+    leave_notice(plane, uuid)
     node.call(node.accept_clients, uuid)
     station.problem = ""
 

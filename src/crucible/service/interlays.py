@@ -10,7 +10,7 @@ from crucible.adapters.urls import listen_address
 from crucible.model.endpoint import UnixAddress
 from crucible.model.errors import CrucibleError, require
 from crucible.model.interlay import InterlaySpec
-from crucible.service import audit, hosting, specs
+from crucible.service import audit, gateways, hosting, specs
 from crucible.service.endpoints import check_message
 from crucible.service.plane import Call, Plane
 from crucible.service.preflight import readiness, require_no_blocker
@@ -37,7 +37,7 @@ MAX_INTERLAYS = 256
 def create_interlay(call: Call, request: pb.CreateInterlayRequest) -> pb.Interlay:
     plane, node = call.plane, call.plane.node
     hosting.require_not_stopping(plane)
-    record = Record(only(request.interlay, SETTABLE), call.caller.organization_uuid)
+    record = Record(only(request.interlay, [*SETTABLE, "embedded"]), call.caller.organization_uuid)
     interlay = record.message
     _require_no_file(pb.Interlay(), interlay)
     with call.reading() as transaction:
@@ -46,7 +46,8 @@ def create_interlay(call: Call, request: pb.CreateInterlayRequest) -> pb.Interla
         require(transaction.count(pb.Interlay) < MAX_INTERLAYS, f"there can be at most {MAX_INTERLAYS} interlays")
     with plane.stations.claim(interlay.uuid).lock:
         try:
-            interlay.listen, interlay.revision = str(node.call(node.open_interlay, spec).address), 1
+            address = node.call(node.open_interlay, spec).address
+            interlay.listen, interlay.revision = "" if interlay.embedded else str(address), 1
             with call.writing() as transaction:
                 specs.require_unmoved(transaction, spec.serving)
                 transaction.add(interlay, **record.notes, counting=True)
@@ -56,6 +57,7 @@ def create_interlay(call: Call, request: pb.CreateInterlayRequest) -> pb.Interla
             node.call(node.close_interlay, interlay.uuid, drain=False)
             plane.stations.release(interlay.uuid, for_good=True)
             raise
+        gateways.leave_notice(plane, interlay.uuid)
         node.call(node.accept_clients, interlay.uuid)
     return interlay
 
@@ -87,6 +89,7 @@ def update_interlay(call: Call, request: pb.UpdateInterlayRequest) -> pb.Interla
             changed = set(changed_fields(before, record.message)) | ({"tls"} if record.notes != notes else set())
             if changed & {"serving_endpoint_uuid", "routes"}:
                 _require_no_run(transaction, uuid, "change its endpoint or its routes")
+            require(not (before.embedded and "name" in changed), "gateways find an embedded interlay by its name")
             old_kind = transaction.get(Endpoint, before.serving_endpoint_uuid).message.kind
             require(spec.serving.kind == old_kind, f"the interlay speaks {old_kind}, not {spec.serving.kind}")
         if "serving_endpoint_uuid" in changed:
@@ -166,7 +169,7 @@ def settle(vault: Vault, transaction: Transaction, record: Record[pb.Interlay]) 
     else:
         record.notes.pop("tls_key", None)
     spec = specs.interlay(vault, transaction, record)
-    interlay.listen = str(spec.listen)
+    interlay.listen = str(spec.listen or "")
     specs.state_defaults(interlay, spec)
     return spec
 
@@ -198,5 +201,5 @@ def _require_no_file(before: pb.Interlay, after: pb.Interlay) -> None:
     for field in ("certificate_file", "key_file"):
         is_new = getattr(after.tls, field) not in ("", getattr(before.tls, field))
         require(not is_new, "only the config file and flags can name a file: send tls.certificate_pem and tls.key_pem")
-    is_socket = after.listen != before.listen and isinstance(listen_address(after.listen), UnixAddress)
+    is_socket = after.listen not in ("", before.listen) and isinstance(listen_address(after.listen), UnixAddress)
     require(not is_socket, "only the config file and flags can name a Unix socket")

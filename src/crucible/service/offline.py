@@ -15,7 +15,7 @@ from crucible.service.plane import Call
 
 
 @contextmanager
-def open_offline(data_dir: Path) -> Iterator[Callable[[str, Message], Any]]:
+def open_offline(data_dir: Path) -> Iterator[Callable[[str, Message | Iterator[Message]], Any]]:
     with open_plane(Storage(data_dir), create=False) as plane:
         call = Call(plane, keyless("command line"))
         yield lambda name, request: METHODS[name].invoke(call, request)

@@ -34,7 +34,7 @@ def open_plane(storage: Storage, *, create: bool) -> Iterator[Plane]:
     with closing(ControlStore(control_file)) as control:
         if create and (storage.control_url or storage.evidence_url):
             files.replace_json(data_dir / PLACES_FILE, places)
-        yield Plane(control, Vault(data_dir), evidence, Stations(data_dir))
+        yield Plane(data_dir.absolute(), control, Vault(data_dir), evidence, Stations(data_dir))
 
 
 def _places(storage: Storage) -> dict[str, str]:

@@ -61,7 +61,11 @@ def set_quotas(call: Call, request: pb.SetQuotasRequest) -> pb.Organization:
         record.message.quotas.CopyFrom(quotas)
         transaction.save(record)
         for uuid in {call.caller.organization_uuid, record.message.uuid}:
-            limits = {"active_runs": quotas.active_runs, "stored_bytes": quotas.stored_bytes}
+            limits = {
+                "active_runs": quotas.active_runs,
+                "stored_bytes": quotas.stored_bytes,
+                "captures_per_s": quotas.captures_per_s,
+            }
             audit.record(transaction.within(uuid), call.caller, "organization.quotas_set", record.message, **limits)
         return _with_usage(call.plane, transaction, record.message)
 
@@ -95,4 +99,4 @@ def _with_usage(plane: Plane, transaction: Transaction, organization: pb.Organiz
 
 
 def _require_valid(quotas: pb.Quotas) -> None:
-    require(min(quotas.active_runs, quotas.stored_bytes) >= 0, "a quota cannot be negative")
+    require(min(quotas.active_runs, quotas.stored_bytes, quotas.captures_per_s) >= 0, "a quota cannot be negative")

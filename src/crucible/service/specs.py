@@ -14,7 +14,7 @@ from crucible.adapters.registry import adapter_for, parse_endpoint
 from crucible.adapters.urls import listen_address
 from crucible.model.arena import SERVING_NAME, Arena, Contender, Limits, NoiseRules, Tolerance
 from crucible.model.endpoint import Endpoint
-from crucible.model.errors import AbortedError, as_invalid_argument, blaming
+from crucible.model.errors import AbortedError, as_invalid_argument, blaming, require
 from crucible.model.interlay import Certificate, Handling, InterlaySpec, Route, Timeouts
 from crucible.model.names import spelled_as_reported
 from crucible.model.run import Semantics
@@ -91,7 +91,8 @@ def interlay(vault: Vault, transaction: Transaction, record: Record[interlay_pb2
     with blaming("allowed_networks"), as_invalid_argument():
         networks = tuple(ipaddress.ip_network(text.strip()) for text in message.allowed_networks)
     with blaming("listen"):
-        listen = listen_address(message.listen)
+        require(not (message.embedded and message.listen), "an embedded interlay has no address")
+        listen = None if message.embedded else listen_address(message.listen)
     as_tested = serves_as_tested(record, message.serving_endpoint_uuid)
     return InterlaySpec(
         uuid=UUID(message.uuid),

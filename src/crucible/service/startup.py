@@ -7,7 +7,7 @@ from uuid import UUID
 from crucible.model.declaration import Declaration
 from crucible.model.errors import CrucibleError, blaming
 from crucible.service import audit, flags, hosting, write_counts
-from crucible.service.access import keyless
+from crucible.service.access import FIRST_ORGANIZATION, keyless
 from crucible.service.declaring import Declaring
 from crucible.service.plane import Call, Plane
 from crucible.service.settlement import settle_pending
@@ -25,16 +25,33 @@ class Started:
 
 def start(plane: Plane, declaration: Declaration, *, from_flags: bool) -> Started:
     """From flags, only their own interlay is served. Otherwise every one that no other process has."""
+    with plane.starting:
+        earlier = set(plane.stations.held)
+        try:
+            return _start(plane, declaration, from_flags, earlier)
+        except BaseException:
+            for uuid in plane.stations.held.keys() - earlier:
+                plane.stations.release(uuid)
+            raise
+
+
+def _start(plane: Plane, declaration: Declaration, from_flags: bool, earlier: set[str]) -> Started:
     call = Call(plane, keyless("command line" if from_flags else "config"))
     with plane.control.reading(None) as transaction:
         stored = transaction.all(Interlay)
         if from_flags:
             own = flags.named(plane.vault, transaction.within(call.caller.organization_uuid), declaration).interlays[0]
-            stored = [each for each in stored if each.notes.get("from_flags") and each.message.name == own.name]
+            stored = [
+                each
+                for each in stored
+                if each.organization_uuid == FIRST_ORGANIZATION and each.message.name == own.name
+            ]
     warnings = []
     for record in stored:
         if plane.stations.is_elsewhere(record.message.uuid):
-            if from_flags:
+            if from_flags and record.message.embedded:
+                plane.stations.require_not_elsewhere(record.message.uuid)
+            if from_flags and not record.message.embedded:
                 raise CrucibleError(f"cannot listen on {record.message.listen}: address already in use")
             warnings.append(f"another process serves the interlay {record.message.name}")
         else:
@@ -49,7 +66,7 @@ def start(plane: Plane, declaration: Declaration, *, from_flags: bool) -> Starte
             declaration = flags.named(plane.vault, transaction, declaration) if from_flags else declaration
             declaring = Declaring(call, transaction, from_flags=from_flags)
             declaring.apply(declaration)
-            plane.hooks = {
+            plane.hooks |= {
                 transaction.get(Interlay, name).message.uuid: hook for name, hook in declaration.hooks.items()
             }
         warnings += declaring.warnings
@@ -58,15 +75,17 @@ def start(plane: Plane, declaration: Declaration, *, from_flags: bool) -> Starte
             for each in stored
             if each.notes.get("from_flags") is False and each.message.uuid not in declaring.interlay_uuids
         ]
-    return Started(list(plane.stations.held), warnings + _bring_all_up(call, declaring, from_flags))
+    claimed = [uuid for uuid in plane.stations.held if uuid not in earlier]
+    return Started(claimed, warnings + _bring_all_up(call, claimed, declaring, from_flags))
 
 
-def _bring_all_up(call: Call, declaring: Declaring | None, from_flags: bool) -> list[str]:
+def _bring_all_up(call: Call, uuids: list[str], declaring: Declaring | None, from_flags: bool) -> list[str]:
     """What was declared must work. What was only stored is tried again later."""
     plane, warnings = call.plane, []
     created = [record.message for record in (declaring.created if declaring else ())]
     new_runs = {message.interlay_uuid: message.uuid for message in created if isinstance(message, Run)}
-    for uuid, station in plane.stations.held.items():
+    for uuid in uuids:
+        station = plane.stations.held[uuid]
         with plane.control.reading(None) as transaction:
             name = transaction.get(Interlay, uuid).message.name
         try:

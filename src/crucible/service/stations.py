@@ -85,6 +85,7 @@ class Stations:
     def _take(self, uuid: str) -> BinaryIO:
         files.make_directory(self._directory)
         claim = os.fdopen(os.open(self._directory / uuid, os.O_RDWR | os.O_CREAT, files.FILE_MODE), "r+b", buffering=0)
+        files.not_inherited(claim)
         try:
             fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

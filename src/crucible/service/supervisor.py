@@ -40,10 +40,11 @@ async def supervise(plane: Plane) -> NoReturn:
 
 
 def _tend(plane: Plane, uuid: str) -> None:
-    if uuid in plane.stations.held:
-        with hosting.turn(plane, uuid, timeout_s=0) as station:
-            hosting.reconcile(plane, station, uuid)
-            write_counts.save_count(plane, station, uuid)
+    with plane.starting:
+        if uuid in plane.stations.held:
+            with hosting.turn(plane, uuid, timeout_s=0) as station:
+                hosting.reconcile(plane, station, uuid)
+                write_counts.save_count(plane, station, uuid)
 
 
 def _enforce_quotas(plane: Plane) -> None:

@@ -15,6 +15,7 @@ from crucible.model.errors import AbortedError, CrucibleError, UnavailableError,
 from crucible.runtime import cutover
 from crucible.service import hosting, specs
 from crucible.service.endpoints import check_message
+from crucible.service.gateways import leave_notice
 from crucible.service.plane import Call
 from crucible.service.settlement import end_run, settle
 from crucible.service.stations import Station
@@ -86,6 +87,7 @@ class Switch:
             report = None
         self.station.earlier_writes, self.station.is_undercounted = 0, False
         self._finish(report)
+        leave_notice(self.call.plane, interlay_uuid)
         node.call(node.close_run, active_uuid, LAST_COPIES_S)
         return self.completion
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from crucible.runtime.tap import TapPoint
 from crucible.service.plane import Plane
 from crucible.service.stations import Station
 from crucible.store.control.records import Record, Transaction
@@ -42,7 +43,9 @@ def save_count(plane: Plane, station: Station, interlay_uuid: str, *, is_final: 
     if interlay_uuid not in plane.node.interlays:
         return
     taken = writes_taken(plane, station, interlay_uuid)
-    now = {"writes_taken": taken, "undercounted": station.is_undercounted, "counting": not is_final}
+    now: dict[str, object] = {"writes_taken": taken, "undercounted": station.is_undercounted, "counting": not is_final}
+    if isinstance(live := plane.node.interlays.get(interlay_uuid), TapPoint):
+        now["gateways"] = live.identities()
     with plane.control.reading(None) as transaction:
         if now.items() <= transaction.get(Interlay, interlay_uuid).notes.items():
             return

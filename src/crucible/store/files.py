@@ -4,12 +4,38 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol, TypeVar
+from weakref import WeakSet
 
 DIRECTORY_MODE = 0o700
 FILE_MODE = 0o600
+
+
+class HasDescriptor(Protocol):
+    def fileno(self) -> int: ...
+
+
+Held = TypeVar("Held", bound=HasDescriptor)
+_own: WeakSet[HasDescriptor] = WeakSet()
+
+
+def not_inherited(held: Held) -> Held:
+    """For a lock or a socket that says this process is alive, which a forked child would go on saying for it."""
+    _own.add(held)
+    return held
+
+
+def _let_go_in_child() -> None:
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for held in list(_own):
+        with suppress(OSError, ValueError):  # It is closed already.
+            os.dup2(nothing, held.fileno(), inheritable=False)
+    os.close(nothing)
+
+
+os.register_at_fork(after_in_child=_let_go_in_child)
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -53,7 +79,7 @@ def replace_bytes(path: Path, content: bytes) -> None:
 
 def lock(path: Path, *, wait: bool = True) -> BinaryIO:
     """Held until the file is closed or its process dies. Without `wait`, may raise BlockingIOError."""
-    file = open_private(path)
+    file = not_inherited(open_private(path))
     try:
         fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:

@@ -29,7 +29,7 @@ from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mas
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%endpoint_comparison/v1/interlay.proto\x12\x16\x65ndpoint_comparison.v1\x1a\"endpoint_comparison/v1/scope.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd1\x03\n\x08Interlay\x12\x0c\n\x04uuid\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06listen\x18\x04 \x01(\t\x12\x1d\n\x15serving_endpoint_uuid\x18\x05 \x01(\t\x12\x10\n\x08revision\x18\x06 \x01(\x03\x12.\n\x03tls\x18\x07 \x01(\x0b\x32!.endpoint_comparison.v1.ClientTls\x12\x18\n\x10\x61llowed_networks\x18\x08 \x03(\t\x12\x1c\n\x0fmax_connections\x18\t \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x07threads\x18\n \x01(\x05H\x01\x88\x01\x01\x12\x32\n\x08timeouts\x18\x0b \x01(\x0b\x32 .endpoint_comparison.v1.Timeouts\x12.\n\x06routes\x18\x0c \x01(\x0b\x32\x1e.endpoint_comparison.v1.Routes\x12\x36\n\x06status\x18\r \x01(\x0b\x32&.endpoint_comparison.v1.InterlayStatusB\x12\n\x10_max_connectionsB\n\n\x08_threads\"a\n\tClientTls\x12\x17\n\x0f\x63\x65rtificate_pem\x18\x01 \x01(\t\x12\x0f\n\x07key_pem\x18\x02 \x01(\t\x12\x18\n\x10\x63\x65rtificate_file\x18\x03 \x01(\t\x12\x10\n\x08key_file\x18\x04 \x01(\t\"\x96\x01\n\x08Timeouts\x12\x16\n\tconnect_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x63lient_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07reply_s\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06idle_s\x18\x04 \x01(\x01H\x03\x88\x01\x01\x42\x0c\n\n_connect_sB\x0b\n\t_client_sB\n\n\x08_reply_sB\t\n\x07_idle_s\"D\n\x06Routes\x12\x0c\n\x04name\x18\x01 \x03(\t\x12\x0c\n\x04read\x18\x02 \x03(\t\x12\r\n\x05write\x18\x03 \x03(\t\x12\x0f\n\x07\x65xclude\x18\x04 \x03(\t\"\xc9\x01\n\x0eInterlayStatus\x12\x11\n\tlistening\x18\x01 \x01(\x08\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\x12\x0f\n\x07\x63lients\x18\x04 \x01(\x03\x12\x1d\n\x15serving_endpoint_name\x18\x05 \x01(\t\x12\x13\n\x0bserving_url\x18\x06 \x01(\t\x12\x17\n\x0f\x61\x63tive_run_uuid\x18\x07 \x01(\t\x12\x11\n\tswitching\x18\x08 \x01(\x08\x12\x10\n\x08has_hook\x18\t \x01(\x08\"K\n\x15\x43reateInterlayRequest\x12\x32\n\x08interlay\x18\x01 \x01(\x0b\x32 .endpoint_comparison.v1.Interlay\"+\n\x12GetInterlayRequest\x12\x15\n\rinterlay_uuid\x18\x01 \x01(\t\"=\n\x14ListInterlaysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"e\n\x15ListInterlaysResponse\x12\x33\n\tinterlays\x18\x01 \x03(\x0b\x32 .endpoint_comparison.v1.Interlay\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"|\n\x15UpdateInterlayRequest\x12\x32\n\x08interlay\x18\x01 \x01(\x0b\x32 .endpoint_comparison.v1.Interlay\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\".\n\x15\x44\x65leteInterlayRequest\x12\x15\n\rinterlay_uuid\x18\x01 \x01(\t2\xdf\x05\n\x0fInterlayService\x12\x8a\x01\n\x0e\x43reateInterlay\x12-.endpoint_comparison.v1.CreateInterlayRequest\x1a .endpoint_comparison.v1.Interlay\"\'\xe8\xe0\x18\x04\x82\xd3\xe4\x93\x02\x1d\"\x11/api/v1/interlays:\x08interlay\x12\x8a\x01\n\x0bGetInterlay\x12*.endpoint_comparison.v1.GetInterlayRequest\x1a .endpoint_comparison.v1.Interlay\"-\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02#\x12!/api/v1/interlays/{interlay_uuid}\x12\x8b\x01\n\rListInterlays\x12,.endpoint_comparison.v1.ListInterlaysRequest\x1a-.endpoint_comparison.v1.ListInterlaysResponse\"\x1d\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/api/v1/interlays\x12\x9a\x01\n\x0eUpdateInterlay\x12-.endpoint_comparison.v1.UpdateInterlayRequest\x1a .endpoint_comparison.v1.Interlay\"7\xe8\xe0\x18\x04\x82\xd3\xe4\x93\x02-2!/api/v1/interlays/{interlay.uuid}:\x08interlay\x12\x86\x01\n\x0e\x44\x65leteInterlay\x12-.endpoint_comparison.v1.DeleteInterlayRequest\x1a\x16.google.protobuf.Empty\"-\xe8\xe0\x18\x04\x82\xd3\xe4\x93\x02#*!/api/v1/interlays/{interlay_uuid}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%endpoint_comparison/v1/interlay.proto\x12\x16\x65ndpoint_comparison.v1\x1a\"endpoint_comparison/v1/scope.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe3\x03\n\x08Interlay\x12\x0c\n\x04uuid\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06listen\x18\x04 \x01(\t\x12\x1d\n\x15serving_endpoint_uuid\x18\x05 \x01(\t\x12\x10\n\x08revision\x18\x06 \x01(\x03\x12.\n\x03tls\x18\x07 \x01(\x0b\x32!.endpoint_comparison.v1.ClientTls\x12\x18\n\x10\x61llowed_networks\x18\x08 \x03(\t\x12\x1c\n\x0fmax_connections\x18\t \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x07threads\x18\n \x01(\x05H\x01\x88\x01\x01\x12\x32\n\x08timeouts\x18\x0b \x01(\x0b\x32 .endpoint_comparison.v1.Timeouts\x12.\n\x06routes\x18\x0c \x01(\x0b\x32\x1e.endpoint_comparison.v1.Routes\x12\x36\n\x06status\x18\r \x01(\x0b\x32&.endpoint_comparison.v1.InterlayStatus\x12\x10\n\x08\x65mbedded\x18\x0e \x01(\x08\x42\x12\n\x10_max_connectionsB\n\n\x08_threads\"a\n\tClientTls\x12\x17\n\x0f\x63\x65rtificate_pem\x18\x01 \x01(\t\x12\x0f\n\x07key_pem\x18\x02 \x01(\t\x12\x18\n\x10\x63\x65rtificate_file\x18\x03 \x01(\t\x12\x10\n\x08key_file\x18\x04 \x01(\t\"\x96\x01\n\x08Timeouts\x12\x16\n\tconnect_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x63lient_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07reply_s\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06idle_s\x18\x04 \x01(\x01H\x03\x88\x01\x01\x42\x0c\n\n_connect_sB\x0b\n\t_client_sB\n\n\x08_reply_sB\t\n\x07_idle_s\"D\n\x06Routes\x12\x0c\n\x04name\x18\x01 \x03(\t\x12\x0c\n\x04read\x18\x02 \x03(\t\x12\r\n\x05write\x18\x03 \x03(\t\x12\x0f\n\x07\x65xclude\x18\x04 \x03(\t\"\xc9\x01\n\x0eInterlayStatus\x12\x11\n\tlistening\x18\x01 \x01(\x08\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\x12\x0f\n\x07\x63lients\x18\x04 \x01(\x03\x12\x1d\n\x15serving_endpoint_name\x18\x05 \x01(\t\x12\x13\n\x0bserving_url\x18\x06 \x01(\t\x12\x17\n\x0f\x61\x63tive_run_uuid\x18\x07 \x01(\t\x12\x11\n\tswitching\x18\x08 \x01(\x08\x12\x10\n\x08has_hook\x18\t \x01(\x08\"K\n\x15\x43reateInterlayRequest\x12\x32\n\x08interlay\x18\x01 \x01(\x0b\x32 .endpoint_comparison.v1.Interlay\"+\n\x12GetInterlayRequest\x12\x15\n\rinterlay_uuid\x18\x01 \x01(\t\"=\n\x14ListInterlaysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"e\n\x15ListInterlaysResponse\x12\x33\n\tinterlays\x18\x01 \x03(\x0b\x32 .endpoint_comparison.v1.Interlay\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"|\n\x15UpdateInterlayRequest\x12\x32\n\x08interlay\x18\x01 \x01(\x0b\x32 .endpoint_comparison.v1.Interlay\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\".\n\x15\x44\x65leteInterlayRequest\x12\x15\n\rinterlay_uuid\x18\x01 \x01(\t2\xdf\x05\n\x0fInterlayService\x12\x8a\x01\n\x0e\x43reateInterlay\x12-.endpoint_comparison.v1.CreateInterlayRequest\x1a .endpoint_comparison.v1.Interlay\"\'\xe8\xe0\x18\x04\x82\xd3\xe4\x93\x02\x1d\"\x11/api/v1/interlays:\x08interlay\x12\x8a\x01\n\x0bGetInterlay\x12*.endpoint_comparison.v1.GetInterlayRequest\x1a .endpoint_comparison.v1.Interlay\"-\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02#\x12!/api/v1/interlays/{interlay_uuid}\x12\x8b\x01\n\rListInterlays\x12,.endpoint_comparison.v1.ListInterlaysRequest\x1a-.endpoint_comparison.v1.ListInterlaysResponse\"\x1d\xe8\xe0\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/api/v1/interlays\x12\x9a\x01\n\x0eUpdateInterlay\x12-.endpoint_comparison.v1.UpdateInterlayRequest\x1a .endpoint_comparison.v1.Interlay\"7\xe8\xe0\x18\x04\x82\xd3\xe4\x93\x02-2!/api/v1/interlays/{interlay.uuid}:\x08interlay\x12\x86\x01\n\x0e\x44\x65leteInterlay\x12-.endpoint_comparison.v1.DeleteInterlayRequest\x1a\x16.google.protobuf.Empty\"-\xe8\xe0\x18\x04\x82\xd3\xe4\x93\x02#*!/api/v1/interlays/{interlay_uuid}b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,27 +47,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INTERLAYSERVICE'].methods_by_name['DeleteInterlay']._loaded_options = None
   _globals['_INTERLAYSERVICE'].methods_by_name['DeleteInterlay']._serialized_options = b'\350\340\030\004\202\323\344\223\002#*!/api/v1/interlays/{interlay_uuid}'
   _globals['_INTERLAY']._serialized_start=228
-  _globals['_INTERLAY']._serialized_end=693
-  _globals['_CLIENTTLS']._serialized_start=695
-  _globals['_CLIENTTLS']._serialized_end=792
-  _globals['_TIMEOUTS']._serialized_start=795
-  _globals['_TIMEOUTS']._serialized_end=945
-  _globals['_ROUTES']._serialized_start=947
-  _globals['_ROUTES']._serialized_end=1015
-  _globals['_INTERLAYSTATUS']._serialized_start=1018
-  _globals['_INTERLAYSTATUS']._serialized_end=1219
-  _globals['_CREATEINTERLAYREQUEST']._serialized_start=1221
-  _globals['_CREATEINTERLAYREQUEST']._serialized_end=1296
-  _globals['_GETINTERLAYREQUEST']._serialized_start=1298
-  _globals['_GETINTERLAYREQUEST']._serialized_end=1341
-  _globals['_LISTINTERLAYSREQUEST']._serialized_start=1343
-  _globals['_LISTINTERLAYSREQUEST']._serialized_end=1404
-  _globals['_LISTINTERLAYSRESPONSE']._serialized_start=1406
-  _globals['_LISTINTERLAYSRESPONSE']._serialized_end=1507
-  _globals['_UPDATEINTERLAYREQUEST']._serialized_start=1509
-  _globals['_UPDATEINTERLAYREQUEST']._serialized_end=1633
-  _globals['_DELETEINTERLAYREQUEST']._serialized_start=1635
-  _globals['_DELETEINTERLAYREQUEST']._serialized_end=1681
-  _globals['_INTERLAYSERVICE']._serialized_start=1684
-  _globals['_INTERLAYSERVICE']._serialized_end=2419
+  _globals['_INTERLAY']._serialized_end=711
+  _globals['_CLIENTTLS']._serialized_start=713
+  _globals['_CLIENTTLS']._serialized_end=810
+  _globals['_TIMEOUTS']._serialized_start=813
+  _globals['_TIMEOUTS']._serialized_end=963
+  _globals['_ROUTES']._serialized_start=965
+  _globals['_ROUTES']._serialized_end=1033
+  _globals['_INTERLAYSTATUS']._serialized_start=1036
+  _globals['_INTERLAYSTATUS']._serialized_end=1237
+  _globals['_CREATEINTERLAYREQUEST']._serialized_start=1239
+  _globals['_CREATEINTERLAYREQUEST']._serialized_end=1314
+  _globals['_GETINTERLAYREQUEST']._serialized_start=1316
+  _globals['_GETINTERLAYREQUEST']._serialized_end=1359
+  _globals['_LISTINTERLAYSREQUEST']._serialized_start=1361
+  _globals['_LISTINTERLAYSREQUEST']._serialized_end=1422
+  _globals['_LISTINTERLAYSRESPONSE']._serialized_start=1424
+  _globals['_LISTINTERLAYSRESPONSE']._serialized_end=1525
+  _globals['_UPDATEINTERLAYREQUEST']._serialized_start=1527
+  _globals['_UPDATEINTERLAYREQUEST']._serialized_end=1651
+  _globals['_DELETEINTERLAYREQUEST']._serialized_start=1653
+  _globals['_DELETEINTERLAYREQUEST']._serialized_end=1699
+  _globals['_INTERLAYSERVICE']._serialized_start=1702
+  _globals['_INTERLAYSERVICE']._serialized_end=2437
 # @@protoc_insertion_point(module_scope)

@@ -14,7 +14,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Interlay(_message.Message):
-    __slots__ = ("uuid", "name", "created_at", "listen", "serving_endpoint_uuid", "revision", "tls", "allowed_networks", "max_connections", "threads", "timeouts", "routes", "status")
+    __slots__ = ("uuid", "name", "created_at", "listen", "serving_endpoint_uuid", "revision", "tls", "allowed_networks", "max_connections", "threads", "timeouts", "routes", "status", "embedded")
     UUID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,7 @@ class Interlay(_message.Message):
     TIMEOUTS_FIELD_NUMBER: _ClassVar[int]
     ROUTES_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDED_FIELD_NUMBER: _ClassVar[int]
     uuid: str
     name: str
     created_at: _timestamp_pb2.Timestamp
@@ -41,7 +42,8 @@ class Interlay(_message.Message):
     timeouts: Timeouts
     routes: Routes
     status: InterlayStatus
-    def __init__(self, uuid: _Optional[str] = ..., name: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., listen: _Optional[str] = ..., serving_endpoint_uuid: _Optional[str] = ..., revision: _Optional[int] = ..., tls: _Optional[_Union[ClientTls, _Mapping]] = ..., allowed_networks: _Optional[_Iterable[str]] = ..., max_connections: _Optional[int] = ..., threads: _Optional[int] = ..., timeouts: _Optional[_Union[Timeouts, _Mapping]] = ..., routes: _Optional[_Union[Routes, _Mapping]] = ..., status: _Optional[_Union[InterlayStatus, _Mapping]] = ...) -> None: ...
+    embedded: bool
+    def __init__(self, uuid: _Optional[str] = ..., name: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., listen: _Optional[str] = ..., serving_endpoint_uuid: _Optional[str] = ..., revision: _Optional[int] = ..., tls: _Optional[_Union[ClientTls, _Mapping]] = ..., allowed_networks: _Optional[_Iterable[str]] = ..., max_connections: _Optional[int] = ..., threads: _Optional[int] = ..., timeouts: _Optional[_Union[Timeouts, _Mapping]] = ..., routes: _Optional[_Union[Routes, _Mapping]] = ..., status: _Optional[_Union[InterlayStatus, _Mapping]] = ..., embedded: _Optional[bool] = ...) -> None: ...
 
 class ClientTls(_message.Message):
     __slots__ = ("certificate_pem", "key_pem", "certificate_file", "key_file")

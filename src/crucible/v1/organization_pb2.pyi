@@ -49,12 +49,14 @@ class Organization(_message.Message):
     def __init__(self, uuid: _Optional[str] = ..., name: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., quotas: _Optional[_Union[Quotas, _Mapping]] = ..., usage: _Optional[_Union[Quotas, _Mapping]] = ...) -> None: ...
 
 class Quotas(_message.Message):
-    __slots__ = ("active_runs", "stored_bytes")
+    __slots__ = ("active_runs", "stored_bytes", "captures_per_s")
     ACTIVE_RUNS_FIELD_NUMBER: _ClassVar[int]
     STORED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    CAPTURES_PER_S_FIELD_NUMBER: _ClassVar[int]
     active_runs: int
     stored_bytes: int
-    def __init__(self, active_runs: _Optional[int] = ..., stored_bytes: _Optional[int] = ...) -> None: ...
+    captures_per_s: int
+    def __init__(self, active_runs: _Optional[int] = ..., stored_bytes: _Optional[int] = ..., captures_per_s: _Optional[int] = ...) -> None: ...
 
 class Grant(_message.Message):
     __slots__ = ("endpoint_uuid", "permissions")

@@ -25,13 +25,13 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"endpoint_comparison/v1/scope.proto\x12\x16\x65ndpoint_comparison.v1\x1a google/protobuf/descriptor.proto*s\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n\nSCOPE_READ\x10\x01\x12\r\n\tSCOPE_RUN\x10\x02\x12\x10\n\x0cSCOPE_SWITCH\x10\x03\x12\x0f\n\x0bSCOPE_ADMIN\x10\x04\x12\x11\n\rSCOPE_OPERATE\x10\x05:N\n\x05scope\x12\x1e.google.protobuf.MethodOptions\x18\x8d\x8c\x03 \x01(\x0e\x32\x1d.endpoint_comparison.v1.Scopeb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"endpoint_comparison/v1/scope.proto\x12\x16\x65ndpoint_comparison.v1\x1a google/protobuf/descriptor.proto*\x86\x01\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n\nSCOPE_READ\x10\x01\x12\r\n\tSCOPE_RUN\x10\x02\x12\x10\n\x0cSCOPE_SWITCH\x10\x03\x12\x0f\n\x0bSCOPE_ADMIN\x10\x04\x12\x11\n\rSCOPE_OPERATE\x10\x05\x12\x11\n\rSCOPE_CAPTURE\x10\x06:N\n\x05scope\x12\x1e.google.protobuf.MethodOptions\x18\x8d\x8c\x03 \x01(\x0e\x32\x1d.endpoint_comparison.v1.Scopeb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'crucible.v1.scope_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCOPE']._serialized_start=96
-  _globals['_SCOPE']._serialized_end=211
+  _globals['_SCOPE']._serialized_start=97
+  _globals['_SCOPE']._serialized_end=231
 # @@protoc_insertion_point(module_scope)

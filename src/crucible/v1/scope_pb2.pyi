@@ -13,11 +13,13 @@ class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SCOPE_SWITCH: _ClassVar[Scope]
     SCOPE_ADMIN: _ClassVar[Scope]
     SCOPE_OPERATE: _ClassVar[Scope]
+    SCOPE_CAPTURE: _ClassVar[Scope]
 SCOPE_UNSPECIFIED: Scope
 SCOPE_READ: Scope
 SCOPE_RUN: Scope
 SCOPE_SWITCH: Scope
 SCOPE_ADMIN: Scope
 SCOPE_OPERATE: Scope
+SCOPE_CAPTURE: Scope
 SCOPE_FIELD_NUMBER: _ClassVar[int]
 scope: _descriptor.FieldDescriptor

@@ -20,7 +20,7 @@ from tests.support.waiting import wait_until
 
 
 def call(client, method, **fields):
-    answer = getattr(client, method.use_case.__name__)(**fields)
+    answer = getattr(client, method.use_case.__name__)(*[[]] * method.descriptor.client_streaming, **fields)
     return list(answer) if method.descriptor.server_streaming else answer
 
 

@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from prometheus_client.parser import text_string_to_metric_families
 
 from crucible import Client
-from crucible.api import grpc_server
+from crucible.api import grpc_server, pools
 from crucible.model.errors import ResourceExhaustedError, UnavailableError
 from crucible.model.interlay import Certificate
 from crucible.v1.completion_pb2 import COMPLETION_STATE_COMPLETED
@@ -55,7 +55,7 @@ def test_oversized_and_malformed_requests_change_nothing(plane, admin, channel):
 
 def test_streams_are_capped_and_never_keep_a_completion_out(admin, run):
     streams = [
-        admin.watch_run(interval_s=3600) for _ in range(int(grpc_server.MAX_STREAMS * grpc_server.ORGANIZATIONS_SHARE))
+        admin.watch_run(interval_s=3600) for _ in range(int(grpc_server.MAX_STREAMS * pools.ORGANIZATIONS_SHARE))
     ]
     for stream in streams:
         next(stream)

@@ -23,7 +23,7 @@ from crucible.model.arena import Arena
 from crucible.model.checks import Check, Readiness
 from crucible.model.endpoint import Endpoint
 from crucible.model.errors import require
-from crucible.model.interlay import InterlaySpec
+from crucible.model.interlay import Handling, InterlaySpec
 
 PLAN_VERSION = 1
 CLIENTS_HOST = "client"
@@ -69,6 +69,17 @@ class HttpAdapter:
         for header in arena.compared_headers:
             require(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII), f"{header!r} is not a header's name")
         credential_names(arena.credential_names, arena.harmless_names)
+
+    def openings(self, interlay: InterlaySpec) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
+        def unless_overridden(handling: Handling, *methods: str) -> tuple[bytes, ...]:
+            overridden = {parse_route(route).method for route in interlay.routes if route.handling is handling}
+            overridden |= {"HEAD"} if "GET" in overridden else set()
+            return tuple(f"{method} ".encode() for method in methods if not overridden & {method, ""})
+
+        return (
+            unless_overridden(Handling.WRITE, "GET", "HEAD", "OPTIONS"),
+            unless_overridden(Handling.READ, "POST", "PUT", "PATCH", "DELETE"),
+        )
 
     def copy_plan(self, endpoint: Endpoint) -> tuple[str, int]:
         assert isinstance(endpoint, HttpEndpoint)

@@ -66,6 +66,10 @@ class RedisAdapter:
         for contender in arena.contenders:
             require(not contender.forward_credentials, "a Redis contender logs in with the credentials in its own URL")
 
+    def openings(self, interlay: InterlaySpec) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
+        """A command's name comes too late in it."""
+        return (), ()
+
     def copy_plan(self, endpoint: Endpoint) -> tuple[str, int]:
         return "effects", PLAN_VERSION
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from crucible.cli import values
 from crucible.cli.control import inputs
 from crucible.cli.control.session import Limit, Name, NewName, PageToken, Rename, Server, command, group
 from crucible.cli.control.tables import details, listing, more, word
 from crucible.cli.options import duration, option
 from crucible.cli.report_words import size
+from crucible.model import values
 from crucible.model.errors import NotFoundError, require
 from crucible.v1 import organization_pb2 as pb
 from crucible.v1.key_pb2 import Key, ListKeysResponse
@@ -35,12 +35,14 @@ class Scope(StrEnum):
     SWITCH = "switch"
     ADMIN = "admin"
     OPERATE = "operate"
+    CAPTURE = "capture"
 
 
 ROLE = typer.Option("--role", case_sensitive=False, help="A viewer reads, a member also runs, an admin does all.")
 MemberName = Annotated[str, typer.Argument(metavar="MEMBER")]
 EndpointName = Annotated[str, typer.Argument(metavar="ENDPOINT")]
 ActiveRuns = Annotated[int | None, inputs.count("--active-runs", "How many runs may be active. 0 for no limit.")]
+CaptureRate = Annotated[int | None, inputs.count("--capture-rate", "Exchanges a second that Capture takes.")]
 StoredBytes = Annotated[
     int | None, option("--stored-bytes", "SIZE", None, "How much evidence it may keep. 0 for any.", values.size_bytes)
 ]
@@ -232,16 +234,22 @@ def list_organizations(session: Server) -> None:
 
 @command(organizations, "quotas")
 def set_quotas(
-    name: Name, *, active_runs: ActiveRuns = None, stored_bytes: StoredBytes = None, session: Server
+    name: Name,
+    *,
+    active_runs: ActiveRuns = None,
+    stored_bytes: StoredBytes = None,
+    capture_rate: CaptureRate = None,
+    session: Server,
 ) -> None:
     """Change an organization's quotas. One that is not given stays as it is."""
-    require(active_runs is not None or stored_bytes is not None, "give --active-runs, --stored-bytes or both")
+    require({active_runs, stored_bytes, capture_rate} != {None}, "give --active-runs, --stored-bytes or --capture-rate")
     current = next((each for each in session.client.iter_organizations() if name in (each.name, each.uuid)), None)
     if current is None:
         raise NotFoundError(f"there is no organization {name!r}")
     quotas = pb.Quotas(
         active_runs=current.quotas.active_runs if active_runs is None else active_runs,
         stored_bytes=current.quotas.stored_bytes if stored_bytes is None else stored_bytes,
+        captures_per_s=current.quotas.captures_per_s if capture_rate is None else capture_rate,
     )
     changed = session.client.set_quotas(organization_uuid=current.uuid, quotas=quotas)
     session.answer(changed, lambda: details(organization_fields(changed)))

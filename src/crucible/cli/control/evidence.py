@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
-from crucible.cli import report, values
+from crucible.cli import report
 from crucible.cli.control.session import Limit, PageToken, RunId, RunOption, Server, command
 from crucible.cli.control.tables import details, listing, more, word
 from crucible.cli.options import option
 from crucible.cli.report_words import duration, latency, printable
+from crucible.model import values
 from crucible.v1.comparison_pb2 import Comparison, Observation
 from crucible.v1.summary_pb2 import ROLE_CONTENDER, OperationTarget
 

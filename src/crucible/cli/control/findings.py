@@ -137,7 +137,7 @@ def interlays(client: "Client") -> Iterator[Check]:
     for interlay in client.iter_interlays():
         name, status = f"interlay {interlay.name}", interlay.status
         if status.listening:
-            yield passed(name, f"listening on {interlay.listen}, with {plural(status.clients, 'client')}")
+            yield passed(name, f"listening on {interlay.listen or 'its taps'}, with {plural(status.clients, 'client')}")
         else:
             yield blocker(name, f"not listening: {status.problem}; put that right, and the server will try again")
         yield from (warning(name, text) for text in status.warnings)

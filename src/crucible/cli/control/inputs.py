@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from crucible.cli import values
 from crucible.cli.flag_groups import Flag, Given
 from crucible.cli.messages import as_flag
 from crucible.cli.options import Texts, option
+from crucible.model import values
 from crucible.model.errors import InvalidArgumentError, blaming, require
 
 MAX_PEM_BYTES = 1 << 20

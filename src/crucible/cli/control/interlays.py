@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from crucible.cli import options as flag
 from crucible.cli.control import inputs
 from crucible.cli.control.session import Name, NewName, Rename, Server, command, group
 from crucible.cli.control.tables import details, listing
 from crucible.cli.flag_groups import Given
 from crucible.cli.messages import INTERLAY_SETTINGS, InterlaySettings, changed_fields, interlay_message, settings_of
 from crucible.cli.options import option
+from crucible.model.errors import require
 from crucible.v1.interlay_pb2 import ClientTls, Interlay, ListInterlaysResponse
 
 app = group("interlays", "The stable addresses that clients connect to.")
@@ -22,7 +22,7 @@ def fields(interlay: Interlay) -> dict[str, object]:
     status = interlay.status
     return {
         "name": interlay.name,
-        "listen": interlay.listen,
+        "listen": interlay.listen or "embedded",
         "serving": status.serving_endpoint_name,
         "state": "switching" if status.switching else "listening" if status.listening else "not listening",
         "clients": status.clients,
@@ -59,13 +59,16 @@ def message(settings: Given, own: Interlay) -> Interlay:
 @command(app, "create")
 def create(
     name: NewName,
-    listen: flag.Listen,
+    *,
+    listen: Annotated[str | None, option("--listen", "ADDR", None, "Where clients connect: HOST:PORT or PORT.")] = None,
+    embedded: Annotated[bool, option("--embedded", None, None, "Take traffic from gateways' taps instead.")] = False,
     serving: Annotated[str, option("--serving", "ENDPOINT", None, "The name of the endpoint that answers clients.")],
     settings: InterlaySettings,
     session: Server,
 ) -> None:
     """Start listening, in front of an endpoint."""
-    interlay = message(settings, Interlay(name=name, listen=listen, serving_endpoint_uuid=serving))
+    require(bool(listen) != embedded, "give either --listen or --embedded")
+    interlay = message(settings, Interlay(name=name, listen=listen, embedded=embedded, serving_endpoint_uuid=serving))
     describe(session, session.client.create_interlay(interlay=interlay))
 
 

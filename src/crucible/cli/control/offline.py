@@ -1,6 +1,6 @@
 """Answers calls in this process, from a data directory that no server is using."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import cast
@@ -23,6 +23,9 @@ class OfflineTransport:
         self, method: MethodDescriptor, request: Message, timeout_s: float | None
     ) -> Generator[Message, None, None]:
         yield from cast(Iterator[Message], self._invoke(method.name, request))
+
+    def upload(self, method: MethodDescriptor, requests: Iterable[Message], timeout_s: float | None) -> Message:
+        return cast(Message, self._invoke(method.name, iter(requests)))
 
     def close(self) -> None:
         self._resources.close()

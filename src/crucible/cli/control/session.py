@@ -13,11 +13,11 @@ import typer
 from google.protobuf.message import Message
 from rich.console import RenderableType
 
-from crucible.cli import values
 from crucible.cli.control.tables import console, text
 from crucible.cli.flag_groups import Flag, FlagGroup, Given, with_flag_groups
 from crucible.cli.options import DEFAULT_DATA_DIR, option
 from crucible.cli.report import as_json
+from crucible.model import values
 from crucible.model.errors import PermissionDeniedError, blaming, require
 from crucible.store.servers import live_servers
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from crucible.adapters.urls import listen_address
-from crucible.cli import values
+from crucible.model import values
 from crucible.model.arena import Tolerance
 from crucible.model.endpoint import TcpAddress, UnixAddress
 from crucible.model.errors import InvalidArgumentError

@@ -1,0 +1,136 @@
+"""The tap that a gateway offers its traffic to. It loads neither pyarrow nor gRPC, so any worker can afford one."""
+
+import atexit
+import base64
+import json
+import logging
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from crucible._native.engine.mailbox import Mailbox
+from crucible._native.engine.tap import TapCore
+from crucible.embed.link import Link
+from crucible.model.errors import CrucibleError
+from crucible.model.notices import Notice, Serving, notice_file
+
+if TYPE_CHECKING:
+    from crucible.v1.summary_pb2 import Summary
+
+FLUSH_TIMEOUT_S = 30
+ANSWER_TIMEOUT_S = 10
+FIRST_CONTACT_TIMEOUT_S = 1
+
+OnSwitch = TypeVar("OnSwitch", bound=Callable[[Serving], object])
+log = logging.getLogger(__name__)
+_open_taps: list["Tap"] = []
+
+
+class Tap(TapCore):
+    """From `Engine.compare` or `crucible.attach`. Threads may share one, and a forked child may go on using it."""
+
+    serving: Serving | None
+    """Where production's traffic should go. None until an engine on this directory has ever held the interlay."""
+    contender_urls: Mapping[str, str]
+    """Of the active run, by name."""
+
+    def __init__(self, data_dir: Path, name: str) -> None:
+        self.name, self._data_dir = name, data_dir.absolute()
+        self.serving, self.contender_urls = None, {}
+        with suppress(OSError, ValueError, TypeError):
+            self.serving = Serving(*json.loads(notice_file(self._data_dir, name).read_bytes()))
+        self._switch_callbacks: list[Callable[[Serving], object]] = []
+        self._flush_callbacks: list[Callable[[bool], object]] = []
+        self._open()
+        _open_taps.append(self)
+
+    @property
+    def is_connected(self) -> bool:
+        return self._link.is_up.is_set()
+
+    def wait_until_connected(self, timeout_s: float | None = None) -> bool:
+        return self._link.is_up.wait(timeout_s)
+
+    def on_switch(self, callback: OnSwitch) -> OnSwitch:
+        """Calls it, on the tap's own thread, with each new `serving`. It can be used as a decorator."""
+        self._switch_callbacks.append(callback)
+        return callback
+
+    def before_flush(self, callback: Callable[[bool], object]) -> None:
+        """For what feeds the tap from a queue of its own, to empty that first. It is told if the tap is closing."""
+        self._flush_callbacks.append(callback)
+
+    def flush(self, timeout_s: float = FLUSH_TIMEOUT_S) -> bool:
+        """Waits until all that has been offered is compared and stored. False if it is not, as with no engine."""
+        self._call_back(self._flush_callbacks, False)
+        try:
+            return bool(self._link.ask("flush", timeout_s, timeout_s + FIRST_CONTACT_TIMEOUT_S))
+        except CrucibleError:
+            return False
+
+    def summary(self) -> "Summary":
+        """Of the interlay's latest run, over every process that feeds it."""
+        from crucible.v1.summary_pb2 import Summary
+
+        return Summary.FromString(base64.b64decode(self._link.ask("summary", ANSWER_TIMEOUT_S, ANSWER_TIMEOUT_S)))
+
+    def close(self) -> None:
+        """The engine still takes what is queued. From now on the tap takes nothing."""
+        with suppress(ValueError):
+            _open_taps.remove(self)
+            self._call_back(self._flush_callbacks, True)
+            self.connect(None)
+            self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<crucible.Tap {self.name!r} on {self._data_dir}>"
+
+    def _open(self) -> None:
+        """Waits briefly for an engine that is there, or the first requests would be counted as dropped."""
+        mailbox = Mailbox()
+        self.connect(mailbox)
+        self._link = Link(self._data_dir, self.name, mailbox, self._heed)
+        self._link.has_tried.wait(FIRST_CONTACT_TIMEOUT_S)
+
+    def _heed(self, notice: Notice) -> None:
+        earlier = self.serving
+        self.serving, self.contender_urls = notice
+        if earlier is None or earlier.url != notice.serving.url:
+            self._call_back(self._switch_callbacks, notice.serving)
+
+    def _call_back(self, callbacks: list[Callable[..., object]], *arguments: object) -> None:
+        for callback in list(callbacks):
+            try:
+                callback(*arguments)
+            except Exception:  # The others must still be called.
+                log.exception("a callback of the tap %s failed", self.name)
+
+
+def attach(data_dir: str | os.PathLike[str], name: str) -> Tap:
+    """A tap of the embedded interlay `name`, whose engine is another process on this host, running or not."""
+    if not isinstance(name, str):
+        raise TypeError(f"name must be a str, not {type(name).__name__}")
+    return Tap(Path(data_dir), name)
+
+
+def _reopen_in_child() -> None:
+    for tap in _open_taps:
+        with suppress(OSError, RuntimeError):  # With no descriptor or thread to spare, it takes nothing.
+            tap._open()
+
+
+@atexit.register
+def _close_all() -> None:
+    for tap in list(_open_taps):
+        tap.close()
+
+
+os.register_at_fork(after_in_child=_reopen_in_child)
