@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bench import cutover, kernels
 from bench.evidence import suite as evidence
 from bench.http import headline, memory, shapes
+from bench.middleware import suite as middleware
 from bench.redis import suites as redis
 from bench.report import Figure, Row
 from bench.trials import Method, Suite, progress
@@ -25,6 +26,7 @@ SUITES = {
     "redis-growth": redis.GROWTH,
     "evidence": evidence.SUITE,
     "cutover": cutover.SUITE,
+    "middleware": middleware.SUITE,
     "kernels": Suite(_kernel_rows),
 }
 BRIEF_SUITES = ("http", "redis", "cutover", "memory", "evidence", "kernels")

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import trio
 import trio.testing
@@ -289,3 +292,9 @@ def test_wrong_arguments_are_refused_at_the_start():
         AsgiMiddleware(scripted(), "orders")
     with pytest.raises(TypeError, match="key must"):
         AsgiMiddleware(scripted(), RecordingTap(), key="user")
+
+
+def test_the_middleware_loads_nothing_heavy():
+    script = "import sys, crucible; crucible.AsgiMiddleware, crucible.WsgiMiddleware; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not loaded & {"flask", "grpc", "numpy", "pyarrow", "starlette", "trio"}

@@ -1,0 +1,1 @@
+"""What the middleware costs a web application."""
