@@ -11,6 +11,7 @@ from typing import NamedTuple
 import httpx
 import pytest
 
+from crucible import Client as ControlClient
 from tests.support.http import (
     CHUNKED,
     Client,
@@ -27,7 +28,7 @@ from tests.support.http import (
 from tests.support.process import Comparison, Proxy
 from tests.support.sockets import Peer, Server
 from tests.support.summaries import results, target
-from tests.support.waiting import DEADLINE_S
+from tests.support.waiting import DEADLINE_S, wait_until
 
 
 class Exchange(NamedTuple):
@@ -215,7 +216,10 @@ def test_damaged_traffic_is_passed_on_unaltered_or_refused_and_never_stops_the_i
             got = client.wait_for_close()
         passed_on = re.split(rb"HTTP/1.1 (?:400 Bad Request|502 Bad Gateway)", got)[0]
         assert answer.startswith(passed_on), (asked, answer)
-    assert set(results(target(crucible.stop()))) >= {"matched", "mismatched", "failed"}
+    # Garbage makes the lane back off, so its copies may lag far behind.
+    with ControlClient.for_data_dir(crucible.data_dir) as control:
+        every_kind = {"matched", "mismatched", "failed"}
+        wait_until(lambda: set(results(target(control.get_summary()))) >= every_kind, "each result has occurred")
 
 
 def test_expect_continue_is_relayed_and_only_a_body_that_was_sent_is_copied(keep, serve, compare):

@@ -18,6 +18,10 @@ from crucible.model.errors import CrucibleError, InvalidArgumentError, require
 
 DEFAULT_PORT = 7420
 MAX_RESPONSE_BYTES = 64 << 20
+TLS_HINTS = {
+    "Socket closed": "if it uses TLS, put https:// before its address",
+    "CERTIFICATE_VERIFY_FAILED": "give the authority that signed its certificate as the CA file",
+}
 ERRORS = {
     kind.status: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, CrucibleError)
 }
@@ -111,6 +115,7 @@ class GrpcTransport:
         # Without a reason, the words are gRPC's own, which name neither the server nor the call.
         if not info.reason and status == "UNAVAILABLE":
             message = f"the server at {self._address} is out of reach: {message.rpartition('last error: ')[2]}"
+            message += next((f"; {hint}" for sign, hint in TLS_HINTS.items() if sign in message), "")
         elif not info.reason:
             message = f"{method.name} at {self._address} failed: {message or status}"
         error = ERRORS.get(status, CrucibleError)(message, info.reason or status)

@@ -127,10 +127,11 @@ def test_the_doctor_checks_a_config_file_without_a_server(cli, serve, tmp_path):
         endpoints.up.url = "{serve().url}"
         endpoints.down.url = "http://127.0.0.1:{free_port()}"
         interlays.shop = {{ listen = 0, serving = "up", hook = ["./absent"] }}
+        arenas.trial = {{ interlay = "shop", contenders = ["typo"] }}
     """)
     status, found = findings(cli.using(), "--config", config)
     blockers = {name for name, severity in found.items() if severity == "SEVERITY_BLOCKER"}
-    assert (status, blockers, found["endpoint up"]) == (1, {"endpoint down", "hook shop"}, "SEVERITY_PASSED")
+    assert (status, blockers, found["endpoint up"]) == (1, {"config", "endpoint down", "hook shop"}, "SEVERITY_PASSED")
     assert not (tmp_path / "data").exists()
 
 

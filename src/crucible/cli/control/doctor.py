@@ -54,6 +54,7 @@ def examine(session: Session, config_file: Path | None) -> Iterator[Check]:
     if not session.server:
         yield from findings.machine()
         yield from findings.data_directory(session.data_dir)
+    yield from dangling_names(session, declared)
     if session.has_server:
         yield from examine_server(session)
         return
@@ -65,6 +66,21 @@ def examine(session: Session, config_file: Path | None) -> Iterator[Check]:
             )
     if declared.endpoints:
         yield from findings.declared_endpoints(declared.endpoints)
+
+
+def dangling_names(session: Session, declared: Declaration) -> Iterator[Check]:
+    """The file may refer to what was made through the API, so only the control store can tell a typo."""
+    endpoints = {each.serving_endpoint_uuid for each in declared.interlays}
+    endpoints |= {each.endpoint_uuid for arena in declared.arenas for each in arena.contenders}
+    endpoints -= {each.name for each in declared.endpoints}
+    interlays = {each.interlay_uuid for each in declared.arenas} - {each.name for each in declared.interlays}
+    if endpoints or interlays:
+        with suppress(CrucibleError):
+            endpoints -= {each.name for each in session.client.iter_endpoints()}
+            interlays -= {each.name for each in session.client.iter_interlays()}
+    for noun, names in (("endpoint", endpoints), ("interlay", interlays)):
+        for name in sorted(names):
+            yield blocker("config", f"it refers to the {noun} {name!r}, which neither it nor the server has")
 
 
 def examine_server(session: Session) -> Iterator[Check]:
