@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench import cutover, kernels
+from bench import cutover, experiments, kernels
 from bench.evidence import suite as evidence
 from bench.http import headline, memory, shapes
 from bench.middleware import suite as middleware
@@ -27,6 +27,7 @@ SUITES = {
     "evidence": evidence.SUITE,
     "cutover": cutover.SUITE,
     "middleware": middleware.SUITE,
+    "experiments": experiments.SUITE,
     "kernels": Suite(_kernel_rows),
 }
-BRIEF_SUITES = ("http", "redis", "cutover", "memory", "evidence", "kernels")
+BRIEF_SUITES = ("http", "redis", "cutover", "memory", "evidence", "experiments", "kernels")

@@ -34,6 +34,7 @@ __all__ = [
     "UnavailableError",
     "WsgiMiddleware",
     "attach",
+    "attach_experiment",
 ]
 
 _HOMES = {
@@ -44,12 +45,14 @@ _HOMES = {
     "Tap": "crucible.embed.tap",
     "WsgiMiddleware": "crucible.embed.wsgi",
     "attach": "crucible.embed.tap",
+    "attach_experiment": "crucible.embed.experiments",
 }
 
 if TYPE_CHECKING:
     from crucible.client import Client
     from crucible.embed.asgi import AsgiMiddleware
     from crucible.embed.engine import Engine
+    from crucible.embed.experiments import attach_experiment
     from crucible.embed.tap import Tap, attach
     from crucible.embed.wsgi import WsgiMiddleware
     from crucible.model.notices import Serving

@@ -17,6 +17,7 @@ SKIP_REASONS = {
     label: vocabulary.Reason[f"REASON_{label.upper()}"]
     for label in (
         "too_large stream tunnel unsent_body client_gone serving_failed not_understood uncopyable unknown_type"
+        " already_a_copy run_ended"
     ).split()
 }
 FAILURES = {

@@ -75,6 +75,7 @@ class Dialler:
 
     async def _open(self) -> trio.SocketStream:
         address = self.endpoint.address
+        assert address is not None
         for host in self.hosts:
             with trio.move_on_after(TIMEOUT_S / len(self.hosts)):
                 try:
@@ -88,6 +89,7 @@ class Dialler:
 
 async def _resolve(endpoint: Endpoint) -> tuple[str, ...]:
     address = endpoint.address
+    assert address is not None
     if isinstance(address, UnixAddress):
         return (address.path,)
     try:

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from crucible.adapters.adapter import Adapter
 from crucible.adapters.http.adapter import HttpAdapter
+from crucible.adapters.python.adapter import PythonAdapter
 from crucible.adapters.redis.adapter import RedisAdapter
 from crucible.adapters.urls import split_url
 from crucible.model.endpoint import Endpoint
 
-ADAPTERS: tuple[Adapter, ...] = (HttpAdapter(), RedisAdapter())
+ADAPTERS: tuple[Adapter, ...] = (HttpAdapter(), RedisAdapter(), PythonAdapter())
 
 
 def adapter_for(endpoint: Endpoint) -> Adapter:

@@ -11,6 +11,7 @@ from crucible.model.endpoint import Address, TcpAddress, TlsTrust, UnixAddress
 from crucible.model.errors import InvalidArgumentError, require
 
 COMMON_OPTIONS = ("socket", "tls_name", "verify")
+NO_PORT = 0
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class EndpointUrl:
     authority: str
     """As written, without the user."""
     host: str
-    address: Address
+    address: Address | None
     path: str
     options: Mapping[str, str]
     ca_file: Path | None
@@ -74,6 +75,7 @@ def listen_address(text: str) -> Address:
 
 
 def split_url(text: str, default_ports: Mapping[str, int], ca_file: Path | None) -> EndpointUrl:
+    """A scheme whose default port is NO_PORT has no address, and what follows it keeps its case."""
     text = text.strip()
     scheme = text.partition("://")[0].lower()
     require(
@@ -90,8 +92,11 @@ def split_url(text: str, default_ports: Mapping[str, int], ca_file: Path | None)
     require(parts.hostname, "the URL has no host")
     require(port != 0, "the URL's port is 0")
     require(not parts.fragment, "the URL has a fragment (#)")
-    host = ascii_host(parts.hostname or "")
     options = dict(parse_qsl(parts.query, keep_blank_values=True))
+    if default_ports[scheme] == NO_PORT:
+        require(not (options or port or "@" in parts.netloc), f"a {scheme}:// URL has no port, user or options")
+        return EndpointUrl(scheme, parts.netloc, parts.netloc, None, parts.path.rstrip("/"), {}, None, None, None)
+    host = ascii_host(parts.hostname or "")
     address = TcpAddress(host, port or default_ports[scheme])
     return EndpointUrl(
         scheme=scheme,

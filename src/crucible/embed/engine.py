@@ -17,6 +17,7 @@ from crucible.api.pools import DaemonThreads
 from crucible.api.server import Server, open_server
 from crucible.client import Client
 from crucible.embed.declarations import Settings, declaration_of
+from crucible.embed.experiments import Decorator, Function, Options, experiment
 from crucible.embed.tap import Tap
 from crucible.model.declaration import Declaration
 from crucible.model.errors import AlreadyExistsError, CrucibleError, UnavailableError, blaming, first_leaf
@@ -99,6 +100,14 @@ class Engine:
             tap = self._taps[name] = Tap(self.data_dir, name)
         tap.wait_until_connected(CONNECT_TIMEOUT_S)
         return tap
+
+    def experiment(self, name: str, *, contenders: Mapping[str, Function], **options: Unpack[Options]) -> Decorator:
+        """Compares the decorated function with the contenders, in a run that `compare` starts."""
+
+        def open_tap(serving: str, urls: Mapping[str, str], **settings: Unpack[Settings]) -> Tap:
+            return self.compare(name, serving=serving, contenders=urls, **settings)
+
+        return experiment(open_tap, name, contenders, **options)
 
     def client(self) -> Client:
         """With the admin key, to steer and complete runs."""

@@ -38,7 +38,8 @@ class TlsTrust:
 class Endpoint:
     name: str
     kind: str
-    address: Address
+    address: Address | None
+    """None for one that lives in the gateway's own process, and is never dialled."""
     tls: TlsTrust | None
     url: str
     """Without credentials, and so fit to show and to store."""

@@ -20,8 +20,10 @@ RESOLVE_TIMEOUT_S = 5
 UNNAMED_LOOPBACK = "127.113.57.201"
 
 
-async def resolve(address: Address) -> list[SocketAddress]:
+async def resolve(address: Address | None) -> list[SocketAddress]:
     """Empty when the name does not resolve."""
+    if address is None:
+        return []
     if isinstance(address, UnixAddress):
         return [address.path]
     with trio.move_on_after(RESOLVE_TIMEOUT_S):

@@ -7,7 +7,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from crucible.adapters.registry import parse_endpoint
 from crucible.model.checks import Check
-from crucible.model.endpoint import UnixAddress
+from crucible.model.endpoint import TcpAddress, UnixAddress
 from crucible.model.errors import CrucibleError, InvalidArgumentError, blaming, require
 from crucible.runtime import preflight
 from crucible.runtime.addresses import is_metadata_address
@@ -107,7 +107,7 @@ def settle(vault: Vault, record: Record[pb.Endpoint]) -> None:
     require(len(message.url) + len(message.password) <= MAX_URL_CHARACTERS, "the URL or the password is too long")
     with blaming("url"):
         parsed = parse_endpoint(message.name, message.url)
-    if not isinstance(parsed.address, UnixAddress) and is_metadata_address(parsed.address.host):
+    if isinstance(parsed.address, TcpAddress) and is_metadata_address(parsed.address.host):
         raise InvalidArgumentError("url: link-local and cloud metadata addresses are refused", "ADDRESS_REFUSED")
     parts = urlsplit(message.url.strip())
     login, _, authority = parts.netloc.rpartition("@")

@@ -2,13 +2,12 @@
 
 Simple and bulk strings are one type, as are all the nulls. A score is the double that it denotes, however printed.
 """
-from libc.math cimport isfinite, isnan
 from libc.stdint cimport int64_t
-from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy
 
-from crucible._native.core.span cimport equal, equal_folded, literal, skip, span, take
+from crucible._native.core.span cimport equal, equal_folded, literal, skip, take
+from crucible._native.wire.fields.doubles cimport add_double
 from crucible._native.wire.fields.numbers cimport Decimal, read_decimal, respell_number
 from crucible._native.wire.fields.tree cimport (
     FIELD_BOOLEAN, FIELD_BYTES, FIELD_LIST, FIELD_MAP, FIELD_NULL, FIELD_NUMBER, FIELD_SET, FIELD_TEXT, FieldType,
@@ -46,10 +45,9 @@ cdef bint add_number(Builder* builder, Span text) noexcept nogil:
     return text.data != NULL and add_scalar(builder, FIELD_NUMBER, text)
 
 
-cdef bint add_double(Builder* builder, Span text) noexcept nogil:
+cdef bint add_score(Builder* builder, Span text) noexcept nogil:
     cdef char spelled[MAX_DOUBLE_BYTES]
     cdef char* end = NULL
-    cdef int size = 0, digits
     if not 0 < text.size < MAX_DOUBLE_BYTES:
         return add_scalar(builder, FIELD_TEXT, text)
     memcpy(spelled, text.data, text.size)
@@ -57,14 +55,7 @@ cdef bint add_double(Builder* builder, Span text) noexcept nogil:
     cdef double value = strtod(spelled, &end)
     if end != spelled + text.size:
         return add_scalar(builder, FIELD_TEXT, text)
-    if not isfinite(value):
-        return add_scalar(builder, FIELD_NUMBER, literal("nan" if isnan(value) else "inf" if value > 0 else "-inf"))
-    # The fewest digits that give the double back, so that a tolerance sees 3.3 and not 3.2999999999999998.
-    for digits in range(15, 18):
-        size = snprintf(spelled, sizeof(spelled), "%.*g", digits, value)
-        if strtod(spelled, NULL) == value:
-            break
-    return add_number(builder, span(spelled, size))
+    return add_double(builder, value)
 
 
 cdef bint is_score(Shape shape, size_t depth, int64_t index) noexcept nogil:
@@ -102,7 +93,7 @@ cdef bint walk_value(
     if header.type == c'#':
         return add_scalar(builder, FIELD_BOOLEAN, header.text)
     if header.type == c',' or (header.type == c'$' and is_score(shape, depth, index)):
-        return add_double(builder, header.text)
+        return add_score(builder, header.text)
     if not is_aggregate(header.type):
         skip(&header.text, VERBATIM_PREFIX_BYTES if header.type == c'=' else 0)
         return add_scalar(builder, FIELD_TEXT, header.text)

@@ -1,0 +1,3 @@
+REQUEST: bytes
+
+def encode_returned(value: object) -> bytes: ...

@@ -1,0 +1,1 @@
+"""Python functions, which only a tap in their own process can call."""
