@@ -9,21 +9,6 @@ from crucible._native.core.memory cimport allocate_zeroed, reallocate, release
 
 cdef enum:
     MIN_CAPACITY = 64
-    SLOTS_PER_COUNT = 4
-
-
-cdef inline uint32_t* probe(Tally* tally, uint64_t first, uint64_t second, uint64_t third) noexcept nogil:
-    """The slot that holds the key, or the empty one where it belongs."""
-    cdef uint64_t mixed = (first + second * 0xbf58476d1ce4e5b9ULL + third) * 0x94d049bb133111ebULL
-    cdef size_t mask = tally.capacity * SLOTS_PER_COUNT - 1
-    cdef size_t index = ((mixed ^ (mixed >> 32)) * 0x9e3779b97f4a7c15ULL) >> 32 & mask
-    cdef Count* count
-    while tally.slots[index]:
-        count = &tally.counts[tally.slots[index] - 1]
-        if count.key[0] == first and count.key[1] == second and count.key[2] == third:
-            break
-        index = (index + 1) & mask
-    return &tally.slots[index]
 
 
 cdef bint grow(Tally* tally) noexcept nogil:
@@ -43,17 +28,10 @@ cdef bint grow(Tally* tally) noexcept nogil:
     return True
 
 
-cdef uint64_t* tally_cell(Tally* tally, uint64_t first, uint64_t second, uint64_t third, size_t limit) noexcept nogil:
-    """The key's counter, valid until the next call. A new key starts at 0, or gets NULL once there are `limit` keys."""
-    cdef uint32_t* slot = probe(tally, first, second, third) if tally.capacity else NULL
-    if slot != NULL and slot[0]:
-        return &tally.counts[slot[0] - 1].value
-    if tally.size >= limit:
+cdef uint64_t* tally_insert(Tally* tally, uint64_t first, uint64_t second, uint64_t third) noexcept nogil:
+    if tally.size == tally.capacity and not grow(tally):
         return NULL
-    if tally.size == tally.capacity:
-        if not grow(tally):
-            return NULL
-        slot = probe(tally, first, second, third)
+    cdef uint32_t* slot = probe(tally, first, second, third)
     cdef Count* count = &tally.counts[tally.size]
     count.key[0], count.key[1], count.key[2], count.value = first, second, third, 0
     tally.size += 1

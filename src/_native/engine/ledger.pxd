@@ -5,9 +5,12 @@ from crucible._native.core.buffer cimport Buffer
 from crucible._native.core.columns cimport Columns
 from crucible._native.core.digest cimport Key
 from crucible._native.core.span cimport Span
-from crucible._native.core.tally cimport Tally
+from crucible._native.core.tally cimport Count, Tally
 from crucible._native.core.vocabulary cimport Measure
 from crucible._native.engine.job cimport Attempt, Job
+
+cdef enum:
+    MAX_UNPOSTED = 128
 
 
 @cython.final
@@ -15,12 +18,15 @@ cdef class Page:
     cdef Columns comparisons
     cdef Columns observations
     cdef Tally rollups
+    cdef Count unposted[MAX_UNPOSTED]  # not yet in the rollups
+    cdef size_t unposted_count
     cdef Buffer names
 
     cdef void add(
         self, uint64_t at_us, size_t target, uint64_t operation, Measure measure, uint32_t key, uint64_t path,
         uint64_t amount,
     ) noexcept nogil
+    cdef void post(self) noexcept nogil
     cdef rollup_rows(self, uint64_t now_us)
     cdef dict new_names(self)
 

@@ -12,7 +12,7 @@ from crucible._native.core.buffer cimport buffer_append, buffer_free, buffer_res
 from crucible._native.core.digest cimport fingerprint_of, key_from
 from crucible._native.core.histogram cimport bucket_of, precision_bits
 from crucible._native.core.span cimport load_word, span, take, to_bytes
-from crucible._native.core.tally cimport Count, tally_cell, tally_free
+from crucible._native.core.tally cimport tally_cell, tally_free
 from crucible._native.core.vocabulary cimport (
     ACCESS_WRITE, KIND_STATUS, MEASURE_CONSENSUS, MEASURE_DETAIL_LOST, MEASURE_DIFFERENCE, MEASURE_DISPATCH_LATENCY,
     MEASURE_FAILED, MEASURE_HIDDEN_BY_RULES, MEASURE_LATENCY_RATIO, MEASURE_LATENCY_WINS, MEASURE_MATCHED,
@@ -49,13 +49,28 @@ cdef class Page:
     ) noexcept nogil:
         # A page spans far less than the week that the window's low 16 bits can tell apart.
         cdef uint64_t rest = (at_us // WINDOW_US) << 48 | target << 40 | <uint64_t>measure << 32 | key
-        cdef uint64_t* cell = tally_cell(&self.rollups, operation, path, rest, MAX_ROLLUPS)
-        if cell == NULL:
-            cell = tally_cell(&self.rollups, 0, 0, rest, UINT32_MAX)
-        if cell != NULL:
-            cell[0] += amount
+        cdef Count* entry = &self.unposted[self.unposted_count]
+        entry.key[0], entry.key[1], entry.key[2], entry.value = operation, path, rest, amount
+        self.unposted_count += 1
+        if self.unposted_count == MAX_UNPOSTED:
+            self.post()
+
+    cdef void post(self) noexcept nogil:
+        """Look-ups that come in a row wait for memory together."""
+        cdef size_t index
+        cdef const Count* entry
+        cdef uint64_t* cell
+        for index in range(self.unposted_count):
+            entry = &self.unposted[index]
+            cell = tally_cell(&self.rollups, entry.key[0], entry.key[1], entry.key[2], MAX_ROLLUPS)
+            if cell == NULL:
+                cell = tally_cell(&self.rollups, 0, 0, entry.key[2], UINT32_MAX)
+            if cell != NULL:
+                cell[0] += entry.value
+        self.unposted_count = 0
 
     cdef rollup_rows(self, uint64_t now_us):
+        self.post()
         cdef Columns rows = Columns(ROLLUPS, self.rollups.size)
         cdef uint64_t row[7]
         cdef uint64_t window = now_us // WINDOW_US

@@ -4,7 +4,7 @@ The bytes stay in the mailbox until the job copies them. Sizes are read once, in
 Each letter is framed as if it came alone on a new connection.
 """
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from crucible._native.core.clock cimport NS_PER_US, elapsed
 from crucible._native.core.memory cimport allocate_zeroed, release
@@ -14,6 +14,7 @@ from crucible._native.core.vocabulary cimport (
     OUTCOME_PROTOCOL_ERROR, OUTCOME_SKIP, OUTCOME_SUCCESS, REASON_NONE, REASON_NOT_OBSERVED, REASON_PAUSED,
     REASON_SAMPLED_OUT, REASON_TOO_LARGE, REASON_WRITE, RESULT_FAILED, RESULT_NOT_COMPARED, Outcome,
 )
+from crucible._native.core.zero cimport zero
 from crucible._native.engine.lane cimport Lane
 from crucible._native.engine.mailbox_layout cimport SURE_READ, SURE_WRITE, Guess
 from crucible._native.engine.races cimport NO_SESSION
@@ -57,7 +58,7 @@ cdef class LetterOpener:
         if letter.run_number != mailbox.orders.run_number or not self.unpack(mailbox, &contents):
             mailbox.discard(<Guess>letter.guess)
             return
-        memset(&record, 0, sizeof(Record))
+        zero(&record, sizeof(Record))
         cdef Reason reason = self.frame(letter, &contents, &record.unit) or self.reason_to_skip(letter, &record.unit)
         cdef bint writes = record.unit.access == ACCESS_WRITE
         if writes and letter.guess != SURE_WRITE:
@@ -159,4 +160,4 @@ cdef class LetterOpener:
 
     cdef void reset_state(self) noexcept nogil:
         self.wire.free_state(self.state)
-        memset(self.state, 0, self.wire.state_bytes)
+        zero(self.state, self.wire.state_bytes)

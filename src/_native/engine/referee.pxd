@@ -29,6 +29,7 @@ cdef class Referee:
     cdef Buffer served_content
     cdef Buffer contender_content
     cdef Buffer name
+    cdef Job* spare_job
 
     cdef Job* open_job(
         self, const Record* header, Span context, Span request, Span reply, uint64_t wall_offset_ns
@@ -37,6 +38,8 @@ cdef class Referee:
     cdef void examine(self, Attempt* attempt, Span reply) noexcept nogil
     cdef void reexamine(self, Attempt* attempt, Span reply) noexcept nogil
     cdef void conclude(self, Attempt* attempt) noexcept nogil
+    cdef Job* allocate_job(self, size_t size) noexcept nogil
+    cdef void release_job(self, Job* job) noexcept nogil
     cdef void compare(self, Attempt* attempt, Answer answer) noexcept nogil
     cdef void compare_fields(self, Attempt* attempt, Answer* served, Answer* answer, Reason doubt) noexcept nogil
     cdef void note_difference(self, Attempt* attempt, Kind kind, Span path) noexcept nogil

@@ -28,6 +28,8 @@ from crucible._native.wire.protocol cimport Captured
 cdef enum:
     KEPT_CAPACITY = 1048576
     MAX_LABELLED_BYTES = 4096
+    JOB_GRAIN_BYTES = 256
+    MAX_SPARE_JOB_BYTES = 65536
 
 
 cdef inline bint same_bytes(const Answer* left, const Answer* right) noexcept nogil:
@@ -45,6 +47,10 @@ cdef Digest served_digest(Key key, const Answer* answer) noexcept nogil:
     hasher_word(&hasher, body.size)
     hasher_field(&hasher, take(&body, MAX_LABELLED_BYTES))
     return hasher_finish(&hasher, 0, 0)
+
+
+cdef inline size_t block_bytes(size_t job_bytes) noexcept nogil:
+    return (job_bytes + JOB_GRAIN_BYTES - 1) // JOB_GRAIN_BYTES * JOB_GRAIN_BYTES
 
 
 cdef inline void move_to(Span* part, uint8_t** room) noexcept nogil:
@@ -101,6 +107,7 @@ cdef class Referee:
         buffer_free(&self.served_content)
         buffer_free(&self.contender_content)
         buffer_free(&self.name)
+        release(self.spare_job)
 
     cdef Job* open_job(
         self, const Record* header, Span context, Span request, Span reply, uint64_t wall_offset_ns
@@ -118,7 +125,7 @@ cdef class Referee:
             fixed_bytes + captured.context.size + captured.request.size
             + served.envelope.size + served.coding.size + served.body.size
         )
-        cdef Job* job = <Job*>allocate(size)
+        cdef Job* job = self.allocate_job(size)
         if job == NULL:
             return NULL
         cdef uint8_t* room = <uint8_t*>job + fixed_bytes
@@ -210,6 +217,20 @@ cdef class Referee:
         job.unfinished -= 1
         if job.unfinished == 0:
             self.ledger.write_comparison(job)
+            self.release_job(job)
+
+    cdef Job* allocate_job(self, size_t size) noexcept nogil:
+        """What a gateway observed is concluded at once, so one block can serve a whole series."""
+        cdef Job* job = self.spare_job
+        if job == NULL or block_bytes(job.size) != block_bytes(size):
+            return <Job*>allocate(block_bytes(size))
+        self.spare_job = NULL
+        return job
+
+    cdef void release_job(self, Job* job) noexcept nogil:
+        if job.size <= MAX_SPARE_JOB_BYTES:
+            job, self.spare_job = self.spare_job, job
+        if job != NULL:
             release(job)
 
     cdef void compare(self, Attempt* attempt, Answer answer) noexcept nogil:

@@ -87,8 +87,8 @@ cdef class TapCore:
         `answers` maps a contender's name to (its reply or why there is none, such as "timeout"; its latency_us).
         """
         cdef Span[<int>FIRST_ANSWER + <int>MAX_CONTENDERS] parts
-        cdef Enclosure[MAX_CONTENDERS] enclosures
-        cdef Enclosure enclosure
+        cdef Enclosure[MAX_CONTENDERS + 1] enclosures
+        cdef Enclosure* enclosure
         cdef Span content
         cdef Letter letter
         if not (PyBytes_CheckExact(request) and PyBytes_CheckExact(reply)):
@@ -105,17 +105,17 @@ cdef class TapCore:
         memset(&letter, 0, sizeof(Letter))
         letter.run_number, letter.is_observed = self.outbox.orders.run_number, True
         for name, answer in (<dict>answers).items():
-            answered = read_answer(name, answer, &enclosure)
+            enclosure = &enclosures[letter.enclosure_count]
+            answered = read_answer(name, answer, enclosure)
             lane = lanes.get(name)
             if lane is None or letter.enclosure_count == MAX_CONTENDERS:
                 continue
             enclosure.lane = lane
-            content = self.enclose(&enclosure, bytes_in(answered), bytes_in(reply))
+            content = self.enclose(enclosure, bytes_in(answered), bytes_in(reply))
             if content.size:
                 if held is None:
                     held = []
                 held.append(answered)
-            enclosures[letter.enclosure_count] = enclosure
             parts[FIRST_ANSWER + letter.enclosure_count] = content
             letter.enclosure_count += 1
         if not self.is_connected():

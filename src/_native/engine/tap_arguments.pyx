@@ -6,12 +6,17 @@ import operator
 
 from crucible._native.core import vocabulary
 
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.string cimport memcpy
 
 from crucible._native.core.digest cimport Key, digest_of
 from crucible._native.core.span cimport hex_value, load_word, span_of, take_until, trim
 from crucible._native.engine.mailbox_layout cimport TRACE_ID_BYTES
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+
 
 SKIP_REASONS = {
     label: vocabulary.Reason[f"REASON_{label.upper()}"]
@@ -58,13 +63,18 @@ cdef int check_identifier(object value, str name) except -1:
     return 0
 
 
+cdef inline Span spelling_of(object text) noexcept:
+    """Of bytes, or of a str that is all ASCII."""
+    return span(PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text)) if isinstance(text, str) else span_of(<bytes>text)
+
+
 cdef uint64_t hash_of_key(object key, const uint8_t* run_token) except? 0:
     """42, "42" and b"42" are one key, since one process may have parsed what another has not."""
     if isinstance(key, int):
         key = b"%d" % key
-    elif isinstance(key, str):
+    elif isinstance(key, str) and not PyUnicode_IS_ASCII(key):
         key = str.encode(key, "utf-8", "surrogatepass")
-    return digest_of(Key(load_word(run_token), load_word(run_token + 8)), span_of(<bytes>key)).low
+    return digest_of(Key(load_word(run_token), load_word(run_token + 8)), spelling_of(key)).low
 
 
 cdef bint is_hexadecimal(Span text, size_t digits) noexcept:
@@ -94,12 +104,9 @@ cdef void read_spelled_id(Span text, uint8_t* into) noexcept:
 
 cdef int read_trace_id(object trace_id, uint8_t* into) except -1:
     """Leaves `into` alone if it is no trace id: it comes from clients."""
-    cdef Py_ssize_t size = 0
-    cdef const char* text
     if isinstance(trace_id, str):
-        if str.isascii(trace_id):
-            text = PyUnicode_AsUTF8AndSize(trace_id, &size)
-            read_spelled_id(span(text, size), into)
+        if PyUnicode_IS_ASCII(trace_id):
+            read_spelled_id(spelling_of(trace_id), into)
         return 0
     if isinstance(trace_id, int):
         trace_id = trace_id.to_bytes(TRACE_ID_BYTES, "big") if trace_id >> 8 * TRACE_ID_BYTES == 0 else b""

@@ -31,6 +31,7 @@ cdef struct Head:
     bint upgrades
     bint expects
     bint overrides_method
+    bint has_location_or_coding
     size_t host_count
     Span host
     Span content_type

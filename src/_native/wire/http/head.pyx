@@ -3,12 +3,13 @@
 Requests are read strictly, because whatever two parsers read differently can smuggle a request past the interlay.
 Replies may end their lines with a bare LF, as clients accept that.
 """
-from libc.stdint cimport uint8_t
-from libc.string cimport memset
+from libc.stdint cimport uint8_t, uint64_t
 
 from crucible._native.core.span cimport (
-    equal_folded, find, is_digit, literal, skip, span, starts_with, take, take_until, trim,
+    equal_folded, find, is_digit, literal, load_word, skip, span, starts_with, take, take_until, trim,
 )
+from crucible._native.core.zero cimport zero
+from crucible._native.libs.compiler cimport trailing_zeros
 from crucible._native.wire.parsing cimport COMPLETE, INVALID, PARTIAL
 
 COPY_HEADER = "Crucible-Copy"
@@ -32,7 +33,32 @@ cdef inline bint take_byte(Span* cursor, uint8_t expected) noexcept nogil:
     return cursor.size and take(cursor, 1).data[0] == expected
 
 
+cdef inline uint64_t in_each_byte(uint8_t byte) noexcept nogil:
+    return 0x0101010101010101ULL * byte
+
+
+cdef inline bint take_plain_line(Span* cursor, Span* line) noexcept nogil:
+    """Nearly every line ends in CRLF and has no byte below CR before that, which one pass can tell."""
+    cdef size_t size = 0
+    cdef uint64_t word, low_bytes
+    while size + 8 <= cursor.size:
+        word = load_word(cursor.data + size)
+        low_bytes = (word - in_each_byte(c'\r' + 1)) & ~word & in_each_byte(0x80)
+        if low_bytes:
+            size += trailing_zeros(low_bytes) >> 3
+            break
+        size += 8
+    while size < cursor.size and cursor.data[size] > c'\r':
+        size += 1
+    if size + 2 > cursor.size or cursor.data[size] != c'\r' or cursor.data[size + 1] != c'\n':
+        return False
+    line[0] = span(take(cursor, size + 2).data, size)
+    return True
+
+
 cdef inline Parsed take_line(Span* cursor, Span* line, bint needs_return) noexcept nogil:
+    if take_plain_line(cursor, line):
+        return COMPLETE
     cdef size_t size = find(cursor[0], c'\n')
     if size == cursor.size:
         return PARTIAL
@@ -52,17 +78,17 @@ cdef inline bint take_version(Span* cursor, Head* head) noexcept nogil:
     return True
 
 
-cdef bint split_field(Span text, Field* field) noexcept nogil:
-    """False unless `text`, a line without its ending, is a well-formed field."""
-    cdef uint8_t forbidden = 0
-    cdef size_t index
+cdef inline bint split_plain_field(Span text, Field* field) noexcept nogil:
     field.name = take_token(&text)
     if field.name.size == 0 or not take_byte(&text, c':'):
         return False
-    for index in range(text.size):
-        forbidden |= (text.data[index] == 0) | (text.data[index] == c'\r')
     field.value = trim(text)
-    return not forbidden
+    return True
+
+
+cdef bint split_field(Span text, Field* field) noexcept nogil:
+    """False unless `text`, a line without its ending, is a well-formed field."""
+    return find(text, 0) == text.size and find(text, c'\r') == text.size and split_plain_field(text, field)
 
 
 cdef bint next_field(Span* fields, Field* field) noexcept nogil:
@@ -109,28 +135,43 @@ cdef void note_connection_options(Head* head, Span options) noexcept nogil:
         head.says_keep_alive |= equal_folded(option, literal("keep-alive"))
 
 
+cdef inline bint is_named(Span token, const char* lower_case) noexcept nogil:
+    """For names of a word or more. The case bit turns no other byte of a token into a letter or a hyphen."""
+    cdef Span name = literal(lower_case)
+    cdef size_t at, index
+    if token.size != name.size:
+        return False
+    for index in range((name.size + 7) // 8):
+        at = min(8 * index, name.size - 8)
+        if load_word(token.data + at) | in_each_byte(0x20) != load_word(name.data + at):
+            return False
+    return True
+
+
 cdef inline void note_field(Head* head, Span name, Span value) noexcept nogil:
     if equal_folded(name, literal("host")):
         head.host = value
         head.host_count += 1
-    elif equal_folded(name, literal("content-length")):
+    elif is_named(name, "content-length"):
         note_length(head, value)
-    elif equal_folded(name, literal("content-type")):
+    elif is_named(name, "content-type"):
         head.content_type = value
-    elif equal_folded(name, literal("connection")):
+    elif is_named(name, "connection"):
         note_connection_options(head, value)
-    elif equal_folded(name, literal("transfer-encoding")):
+    elif is_named(name, "transfer-encoding"):
         note_transfer_codings(head, value)
     elif equal_folded(name, literal("upgrade")):
         head.upgrades = True
     elif equal_folded(name, literal("expect")):
         head.expects = True
-    elif equal_folded(name, literal("crucible-copy")):
+    elif is_named(name, "crucible-copy"):
         head.copy_mark = value
+    elif is_named(name, "location") or is_named(name, "content-encoding"):
+        head.has_location_or_coding = True
     elif (
-        equal_folded(name, literal("x-http-method-override"))
-        or equal_folded(name, literal("x-http-method"))
-        or equal_folded(name, literal("x-method-override"))
+        is_named(name, "x-http-method-override")
+        or is_named(name, "x-http-method")
+        or is_named(name, "x-method-override")
     ):
         head.overrides_method = True
 
@@ -139,15 +180,17 @@ cdef inline Parsed parse_fields(Span input, Span rest, Head* head, bint needs_re
     cdef Span line
     cdef Field field
     cdef Parsed parsed
+    cdef bint is_plain
     head.content_length = -1
     head.fields = span(rest.data, 0)
     while True:
-        parsed = take_line(&rest, &line, needs_return)
+        is_plain = take_plain_line(&rest, &line)
+        parsed = COMPLETE if is_plain else take_line(&rest, &line, needs_return)
         if parsed != COMPLETE:
             return parsed
         if line.size == 0:
             break
-        if not split_field(line, &field):
+        if not (split_plain_field(line, &field) if is_plain else split_field(line, &field)):
             return INVALID
         note_field(head, field.name, field.value)
         head.fields.size = rest.data - head.fields.data
@@ -159,7 +202,7 @@ cdef inline Parsed parse_fields(Span input, Span rest, Head* head, bint needs_re
 cdef Parsed parse_request(Span input, Head* head) noexcept nogil:
     cdef Span line, rest = input
     cdef size_t index
-    memset(head, 0, sizeof(Head))
+    zero(head, sizeof(Head))
     head.method = take_token(&rest)
     if rest.size == 0:
         return PARTIAL
@@ -180,15 +223,15 @@ cdef Parsed parse_request(Span input, Head* head) noexcept nogil:
 cdef Parsed parse_reply(Span input, Head* head) noexcept nogil:
     cdef Span line, code, rest = input
     cdef size_t index
-    memset(head, 0, sizeof(Head))
+    zero(head, sizeof(Head))
     if not starts_with(literal("HTTP/1."), span(input.data, min(input.size, <size_t>7))):
         return INVALID
     if take_line(&rest, &line, False) != COMPLETE:
         return PARTIAL
     if not take_version(&line, head) or not take_byte(&line, c' '):
         return INVALID
-    code = take_until(&line, c' ')
-    if code.size != 3 or code.data[0] == c'0':
+    code = take(&line, 3)
+    if code.size != 3 or code.data[0] == c'0' or (line.size and line.data[0] != c' '):
         return INVALID
     for index in range(3):
         if not is_digit(code.data[index]):

@@ -7,7 +7,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from crucible._native.core.buffer cimport (
-    Buffer, buffer_append, buffer_append_byte, buffer_clear, buffer_free, buffer_recycle, buffer_view,
+    Buffer, buffer_append, buffer_append_byte, buffer_clear, buffer_free, buffer_recycle, buffer_reserve, buffer_view,
 )
 from crucible._native.core.span cimport (
     Span, ends_with, equal, equal_folded, literal, lower, skip, span, span_of, starts_with, take, take_until, trim,
@@ -77,9 +77,12 @@ cdef bint is_own(HttpPlan plan, Span authority) noexcept nogil:
 
 cdef void append_lowered(Buffer* out, Span text) noexcept nogil:
     cdef size_t index
-    if buffer_append(out, text):
-        for index in range(out.end - text.size, out.end):
-            out.data[index] = lower(out.data[index])
+    cdef uint8_t* room
+    if buffer_reserve(out, text.size):
+        room = out.data + out.end
+        out.end += text.size
+        for index in range(text.size):
+            room[index] = lower(text.data[index])
 
 
 @cython.final
@@ -178,7 +181,7 @@ cdef class HttpReader(Reader):
         if head.status != 204:
             append_lowered(&self.envelope, media_type(head.content_type))
         buffer_append_byte(&self.envelope, c'\n')
-        while next_field(&fields, &field):
+        while head.has_location_or_coding and next_field(&fields, &field):
             if equal_folded(field.name, literal("location")):
                 self.write_location(target, captured, field.value)
             elif equal_folded(field.name, literal("content-encoding")):
