@@ -11,7 +11,7 @@ from typing import Any
 
 from bench.processes import program
 
-PACKAGES = ("crucible-engine", "hdrhistogram", "orjson", "pyarrow")
+PACKAGES = ("crucible-engine", "hdrhistogram", "laboratory", "orjson", "pyarrow")
 
 
 def describe() -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bench import cutover, experiments, kernels
+from bench.embedding import suite as embedding
 from bench.evidence import suite as evidence
 from bench.http import headline, memory, shapes
 from bench.middleware import suite as middleware
@@ -26,8 +27,9 @@ SUITES = {
     "redis-growth": redis.GROWTH,
     "evidence": evidence.SUITE,
     "cutover": cutover.SUITE,
+    "embedding": embedding.SUITE,
     "middleware": middleware.SUITE,
     "experiments": experiments.SUITE,
     "kernels": Suite(_kernel_rows),
 }
-BRIEF_SUITES = ("http", "redis", "cutover", "memory", "evidence", "experiments", "kernels")
+BRIEF_SUITES = ("http", "redis", "cutover", "memory", "evidence", "embedding", "experiments", "kernels")
