@@ -9,7 +9,6 @@ from fastapi.responses import StreamingResponse
 from uvicorn import Config
 
 from crucible import AsgiMiddleware
-from crucible.embed import exchange
 from tests.support.recording_tap import TRACEPARENT, Clock, RecordingTap
 
 HOST = (b"host", b"shop.test")
@@ -248,9 +247,12 @@ async def test_latency_leaves_out_the_client_and_background_tasks(monkeypatch):
 
 @pytest.mark.parametrize("key", [lambda got: got["secret-name"], lambda got: 1.5])
 async def test_a_broken_key_function_is_logged_once_and_its_requests_have_no_key(key, caplog):
-    exchange.warn_once.cache_clear()
+    tap = RecordingTap()
+    middleware = AsgiMiddleware(scripted(*HELLO), tap, key=key)
     for _ in range(2):
-        assert (await served(scripted(*HELLO), key=key)).offered.key is None
+        tap.endings.clear()
+        await middleware(scope(), None, Server().send)
+        assert tap.offered.key is None
     [warning] = caplog.messages
     assert "secret" not in warning
 
@@ -263,12 +265,9 @@ async def test_a_broken_tap_does_not_reach_the_application(broken):
     assert (server.sent, tap.endings) == (list(HELLO), ["not_understood"] * (broken == ("offer",)))
 
 
-async def test_only_so_many_large_bodies_are_held_at_once(monkeypatch):
-    monkeypatch.setattr(exchange, "MAX_LARGE_EXCHANGES", 2)
-    monkeypatch.setattr(exchange, "LARGE_BYTES", 4)
-
+async def test_only_so_many_large_bodies_are_held_at_once():
     async def app(_scope, _receive, send):
-        await scripted(start(), body(more=True))(None, None, send)
+        await scripted(start(), body(bytes(300_000), more=True))(None, None, send)
         await trio.testing.wait_all_tasks_blocked()
         await send(body())
 
@@ -276,9 +275,9 @@ async def test_only_so_many_large_bodies_are_held_at_once(monkeypatch):
     middleware = AsgiMiddleware(app, tap)
     for _ in range(2):
         async with trio.open_nursery() as nursery:
-            for _ in range(3):
+            for _ in range(17):
                 nursery.start_soon(middleware, scope(), None, Server().send)
-    assert [ending == "too_large" for ending in tap.endings] == [True, False, False] * 2
+    assert [ending == "too_large" for ending in tap.endings] == [True, *[False] * 16] * 2
 
 
 def test_a_server_takes_it_for_asgi_3():

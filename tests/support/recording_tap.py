@@ -66,8 +66,8 @@ class Clock:
 
     def __init__(self, monkeypatch) -> None:
         self._now_ns = 0
-        for module in ("asgi", "wsgi", "exchange"):
-            monkeypatch.setattr(f"crucible.embed.{module}.perf_counter_ns", lambda: self._now_ns)
+        for module in ("embed.asgi", "embed.wsgi", "_native.middleware.exchange"):
+            monkeypatch.setattr(f"crucible.{module}.perf_counter_ns", lambda: self._now_ns)
 
     def pass_us(self, amount: int) -> None:
         self._now_ns += 1000 * amount

@@ -5,8 +5,8 @@ from time import perf_counter_ns
 from typing import Any
 
 from crucible._native.engine.tap import TapCore
-from crucible.embed.exchange import Exchange, KeyFunction, Sampler
-from crucible.embed.http_messages import Fields, Request, encoded_path, with_query
+from crucible._native.middleware.exchange import Exchange, Sampler
+from crucible.embed.web import Fields, KeyFunction, encoded_path, with_query
 
 Scope = MutableMapping[str, Any]
 Event = MutableMapping[str, Any]
@@ -90,12 +90,12 @@ class _Channel:
             exchange.waited_for_client(since_ns)
 
 
-def _request_of(opening: bytes, scope: Scope) -> Request:
+def _request_of(scope: Scope) -> tuple[bytes, Fields, bool]:
     if not isinstance(fields := scope["headers"], list):
         fields = scope["headers"] = list(fields)
     is_multiplexed = not scope.get("http_version", "1.1").startswith("1")
     target = with_query(_path_of(scope), scope.get("query_string", b""))
-    return Request(opening, target, _as_in_http1(fields) if is_multiplexed else fields, is_multiplexed)
+    return target, _as_in_http1(fields) if is_multiplexed else fields, is_multiplexed
 
 
 def _path_of(scope: Scope) -> bytes:

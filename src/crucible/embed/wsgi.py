@@ -7,8 +7,8 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from crucible._native.engine.tap import TapCore
-from crucible.embed.exchange import Exchange, KeyFunction, Sampler
-from crucible.embed.http_messages import NotComparableError, Request, encoded_path, with_query
+from crucible._native.middleware.exchange import Exchange, Sampler
+from crucible.embed.web import Fields, KeyFunction, encoded_path, with_query
 
 UNPREFIXED_FIELDS = {"CONTENT_TYPE": b"content-type", "CONTENT_LENGTH": b"content-length"}
 REPEATED_BY_SOME_SERVERS = frozenset(f"HTTP_{name}" for name in UNPREFIXED_FIELDS)
@@ -29,6 +29,8 @@ class WsgiMiddleware:
         exchange = self._sample(environ["REQUEST_METHOD"], environ)
         if exchange is None:
             return self.app(environ, start_response)
+        if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("wsgi.input_terminated"):
+            exchange.skip("not_understood")  # the server has not undone the chunking
         exchange.begin(_request_of, environ)
         if exchange.awaits_body:
             environ["wsgi.input"] = _Input(exchange, environ["wsgi.input"])
@@ -48,9 +50,7 @@ class WsgiMiddleware:
         return _SizedOutput(exchange, blocks) if hasattr(blocks, "__len__") else _Output(exchange, blocks)
 
 
-def _request_of(opening: bytes, environ: WSGIEnvironment) -> Request:
-    if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("wsgi.input_terminated"):
-        raise NotComparableError("not_understood")  # the server has not undone the chunking
+def _request_of(environ: WSGIEnvironment) -> tuple[bytes, Fields, bool]:
     fields = [
         (name[5:].encode("latin-1").replace(b"_", b"-").lower(), value.encode("latin-1"))
         for name, value in environ.items()
@@ -59,9 +59,7 @@ def _request_of(opening: bytes, environ: WSGIEnvironment) -> Request:
     fields += [
         (field, environ[name].encode("latin-1")) for name, field in UNPREFIXED_FIELDS.items() if environ.get(name)
     ]
-    return Request(
-        opening, _target_of(environ), fields, not environ.get("SERVER_PROTOCOL", "HTTP/1").startswith("HTTP/1")
-    )
+    return (_target_of(environ), fields, not environ.get("SERVER_PROTOCOL", "HTTP/1").startswith("HTTP/1"))
 
 
 def _target_of(environ: WSGIEnvironment) -> bytes:

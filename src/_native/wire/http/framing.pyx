@@ -18,7 +18,9 @@ from crucible._native.core.vocabulary cimport (
 )
 from crucible._native.libs.linux cimport memmem
 from crucible._native.wire.http.body cimport DATA_UNTIL_CLOSE, NO_BODY, Body, body_of, body_skip
-from crucible._native.wire.http.head cimport MAX_HEAD_BYTES, Head, media_type, parse_reply, parse_request, path_of
+from crucible._native.wire.http.head cimport (
+    MAX_HEAD_BYTES, Head, is_endless, media_type, parse_reply, parse_request, path_of,
+)
 from crucible._native.wire.http.routes cimport (
     TREAT_AS_EXCLUDED, TREAT_AS_READ, TREAT_BY_METHOD, Routes, Treatment, next_segment, take_decoded,
 )
@@ -172,7 +174,7 @@ cdef inline Reason reason_to_skip(const Head* reply) noexcept nogil:
     if reply.status == 429:
         return REASON_THROTTLED
     cdef Span media = media_type(reply.content_type)
-    if equal_folded(media, literal("text/event-stream")) or equal_folded(media, literal("multipart/x-mixed-replace")):
+    if is_endless(media):
         return REASON_STREAM
     # The boundary between byte ranges is random, so no two such bodies are equal.
     if reply.other_transfer_coding or equal_folded(media, literal("multipart/byteranges")):

@@ -43,5 +43,6 @@ cdef Parsed parse_reply(Span input, Head* head) noexcept nogil
 cdef bint split_field(Span text, Field* field) noexcept nogil
 cdef bint next_field(Span* fields, Field* field) noexcept nogil
 cdef Span media_type(Span content_type) noexcept nogil
+cdef bint is_endless(Span media) noexcept nogil
 cdef Span split_origin(Span* url) noexcept nogil
 cdef Span path_of(Span target) noexcept nogil

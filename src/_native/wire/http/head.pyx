@@ -244,6 +244,12 @@ cdef Span media_type(Span content_type) noexcept nogil:
     return trim(take_until(&content_type, c';'))
 
 
+cdef bint is_endless(Span media) noexcept nogil:
+    return (
+        equal_folded(media, literal("text/event-stream")) or equal_folded(media, literal("multipart/x-mixed-replace"))
+    )
+
+
 cdef Span split_origin(Span* url) noexcept nogil:
     """Takes `http://authority` or `https://authority` off the front, and returns the authority, or an empty span."""
     cdef Span rest = url[0]
