@@ -1,5 +1,6 @@
 """The HTTP transport, on a thread of its own: the metrics, and a health check."""
 
+import logging
 import socket
 import threading
 
@@ -19,6 +20,16 @@ from crucible.service.plane import Call, Plane
 MAX_CONNECTIONS = 256
 STOP_TIMEOUT_S = 2
 STATUSES = {"UNAUTHENTICATED": 401, "PERMISSION_DENIED": 403, "UNAVAILABLE": 503}
+THREAD_NAME = "crucible-http"
+
+
+def _is_not_our_chatter(record: logging.LogRecord) -> bool:
+    return record.threadName != THREAD_NAME or record.levelno >= logging.ERROR
+
+
+# uvicorn's own settings for these would also silence a host that runs on it.
+for _name in ("uvicorn.error", "uvicorn.access"):
+    logging.getLogger(_name).addFilter(_is_not_our_chatter)
 
 
 def application(plane: Plane) -> Starlette:
@@ -45,8 +56,7 @@ class HttpServer:
             ws="none",
             lifespan="off",
             log_config=None,
-            log_level="error",
-            access_log=False,
+            loop="asyncio",
             server_header=False,
             limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=STOP_TIMEOUT_S,
@@ -54,7 +64,7 @@ class HttpServer:
             ssl_keyfile=certificate.key_file if certificate else None,
         )
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), name="http", daemon=True)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), name=THREAD_NAME, daemon=True)
 
     def start(self) -> None:
         self._thread.start()

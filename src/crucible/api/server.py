@@ -24,6 +24,7 @@ from crucible.service.keys import provide_admin_key
 from crucible.service.opening import open_plane
 from crucible.service.plane import Plane
 from crucible.service.supervisor import supervise
+from crucible.store import files
 from crucible.store.servers import ADMIN_KEY_FILE, ServerAddress, announce
 
 STOP_GRACE_S = 0.2
@@ -63,7 +64,7 @@ async def open_server(
         plane = cleanup.enter_context(open_plane(storage, create=True))
         provide_admin_key(plane, storage.data_dir / ADMIN_KEY_FILE)
         plane.control.reserve_headroom()
-        listener = cleanup.enter_context(open_listeners(api.http, 1)[0])
+        listener = files.not_inherited(cleanup.enter_context(open_listeners(api.http, 1)[0]))
         http, grpc = HttpServer(plane, listener, api.certificate), GrpcServer(plane, api.grpc, api.certificate)
         address = ServerAddress(
             _reachable(replace(api.grpc, port=grpc.port)),

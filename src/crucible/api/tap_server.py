@@ -19,6 +19,7 @@ from uuid import uuid4
 import trio
 
 from crucible._native.engine.mailbox import Mailbox
+from crucible.api.errors import as_shown
 from crucible.model.errors import CrucibleError
 from crucible.model.notices import PROTOCOL_VERSION, TAPS_FOLDER, socket_address
 from crucible.runtime.tap import Gateway, TapPoint
@@ -147,7 +148,8 @@ class _Conversation:
             else:
                 summary = await in_thread(latest_summary, self._plane, uuid)
                 answer = base64.b64encode(summary.SerializeToString()).decode()
-        except CrucibleError as error:
+        except Exception as cause:
+            error = as_shown(cause)
             await self._send(number=message["number"], error=str(error), reason=error.reason)
         else:
             await self._send(number=message["number"], answer=answer)

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -67,15 +67,18 @@ class Engine:
         self._taps: dict[str, Tap] = {}
         self._understudied: dict[str, Declaration] = {}
         self._is_closed = False
+        self._last_problem = ""
         self._starter = DaemonThreads(1, "crucible-start")
         opened: Future[Server] = Future()
         storage = Storage(self.data_dir, disk_budget_bytes=disk_budget_bytes)
         self._thread = threading.Thread(
             target=trio.run, args=(self._serve, storage, api, opened), name="crucible-engine", daemon=True
         )
-        with _without_fork_handlers():
+        with _without_fork_handlers(), ExitStack() as on_failure:
+            on_failure.callback(setattr, self, "_is_closed", True)
             self._thread.start()
             self._server = opened.result()
+            on_failure.pop_all()
         self.grpc_address, self.http_address = self._server.address.grpc, self._server.address.http
         atexit.register(self.close)
 
@@ -98,6 +101,8 @@ class Engine:
             if not self._take(declaration):
                 self._understudied[name] = declaration
             tap = self._taps[name] = Tap(self.data_dir, name)
+        if name in self._understudied:
+            log.warning("another process compares %r, so its arguments hold for as long as it lives", name)
         tap.wait_until_connected(CONNECT_TIMEOUT_S)
         return tap
 
@@ -117,15 +122,14 @@ class Engine:
         """Gives contenders a few seconds to answer what is queued, and stores the evidence."""
         if os.getpid() != self._pid or self._is_closed:
             return
-        with self._lock:
-            self._is_closed = True
+        self._is_closed = True  # Without the lock, which a signal handler's own thread may hold.
         atexit.unregister(self.close)
-        self._starter.shutdown()
-        for tap in self._taps.values():
+        for tap in list(self._taps.values()):
             tap.close()
         with suppress(trio.RunFinishedError):
             self._token.run_sync_soon(self._stop.set)
         self._thread.join(EXIT_TIMEOUT_S)
+        self._starter.shutdown()
 
     def __enter__(self) -> Self:
         return self
@@ -147,18 +151,22 @@ class Engine:
         return True
 
     def _take_what_is_left(self) -> None:
-        with self._lock:
-            for name, declaration in list(self._understudied.items()):
-                with suppress(CrucibleError):
-                    if not (self._is_closed or self._taps[name].is_connected) and self._take(declaration):
-                        del self._understudied[name]
+        for name, declaration in list(self._understudied.items()):
+            try:
+                tap = self._taps.get(name)
+                if tap and not (self._is_closed or tap.is_connected) and self._take(declaration):
+                    del self._understudied[name]
+            except CrucibleError as error:
+                if str(error) != self._last_problem:
+                    log.warning("cannot take over %r: %s", name, error)
+                self._last_problem = str(error)
 
     async def _serve(self, storage: Storage, api: ApiSettings, opened: Future[Server]) -> None:
         self._stop, self._token = trio.Event(), trio.lowlevel.current_trio_token()
         try:
             async with open_server(storage, api, None) as server:
                 opened.set_result(server)
-                while not self._stop.is_set():
+                while not self._stop.is_set() and not (self._is_closed and not self._taps):
                     with trio.move_on_after(TAKEOVER_INTERVAL_S):
                         await self._stop.wait()
                     if self._understudied:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import secrets
 import socket
 import threading
@@ -10,6 +11,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from time import monotonic
 from typing import Any
 
 from crucible._native.engine.mailbox import Mailbox
@@ -18,7 +20,9 @@ from crucible.model.notices import PROTOCOL_VERSION, TAPS_FOLDER, Notice, Servin
 from crucible.store import files
 
 RETRY_INTERVAL_S = 0.2
+HELLO_TIMEOUT_S = 2
 GOODBYE_TIMEOUT_S = 1
+WARN_AFTER_S = 5
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +32,14 @@ class Link:
         self.is_up = threading.Event()
         self.has_tried = threading.Event()
         self._data_dir, self._name, self._mailbox, self._on_notice = data_dir, name, mailbox, on_notice
-        self._identity = secrets.token_hex(8)
+        self.identity = secrets.token_hex(8)
         self._socket: socket.socket | None = None
-        self._sending = threading.Lock()
+        self._sending = threading.RLock()  # A signal handler may close the tap in mid-send.
         self._numbers = count()
         self._answers: dict[int, SimpleQueue[dict[str, Any]]] = {}
         self._closing = threading.Event()
         self._refusal = ""
+        self._has_been_up = False
         self._thread = threading.Thread(target=self._keep_connected, name=f"crucible-tap-{name}", daemon=True)
         self._thread.start()
 
@@ -58,13 +63,15 @@ class Link:
             raise UnavailableError(f"no engine on {self._data_dir} answers for the tap {self._name!r}", "NO_ENGINE")
         return answer["answer"]
 
-    def close(self) -> None:
-        """Returns once the engine has taken note, so that it does not mistake this for a crash."""
+    def close(self) -> bool:
+        """Waits for the engine to take note, so that it does not mistake this for a crash. False if there is none."""
+        was_up = self.is_up.is_set()
         self._closing.set()
         with suppress(OSError):
             self._send(goodbye=True)
         if threading.current_thread() is not self._thread:
             self._thread.join(GOODBYE_TIMEOUT_S)
+        return was_up
 
     def _send(self, **message: object) -> None:
         with self._sending:
@@ -74,7 +81,11 @@ class Link:
             self._socket.send(json.dumps(message).encode() + b"\n", socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT)
 
     def _keep_connected(self) -> None:
+        warn_at = monotonic() + WARN_AFTER_S
         while not self._closing.is_set():
+            if monotonic() > warn_at and not self._has_been_up:
+                warn_at = math.inf
+                log.warning("no engine on %s has the embedded interlay %r yet", self._data_dir, self._name)
             with suppress(OSError):
                 for path in list((self._data_dir / TAPS_FOLDER).glob("*.sock")):
                     with suppress(OSError, ValueError):
@@ -83,12 +94,15 @@ class Link:
             self._closing.wait(RETRY_INTERVAL_S)
 
     def _converse(self, path: Path) -> None:
-        hello = {"version": PROTOCOL_VERSION, "name": self._name, "identity": self._identity}
+        hello = {"version": PROTOCOL_VERSION, "name": self._name, "identity": self.identity}
         with files.not_inherited(socket.socket(socket.AF_UNIX)) as connection, connection.makefile("rb") as lines:
+            connection.settimeout(HELLO_TIMEOUT_S)  # A frozen engine must not hide the others.
             with socket_address(path) as address:
                 connection.connect(address)
             socket.send_fds(connection, [json.dumps(hello).encode()], [self._mailbox.fileno()], socket.MSG_NOSIGNAL)
             try:
+                connection.recv(1, socket.MSG_PEEK)
+                connection.settimeout(None)
                 self._socket = connection
                 if self._closing.is_set():
                     self._send(goodbye=True)
@@ -105,6 +119,7 @@ class Link:
         if "generation" in message:
             self._on_notice(Notice(Serving(*message["serving"]), message["contender_urls"]))
             self._send(heard=message["generation"])
+            self._has_been_up = True
             self.is_up.set()
             self.has_tried.set()
         elif "refusal" in message:

@@ -5,6 +5,7 @@ import base64
 import json
 import logging
 import os
+import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,14 +15,16 @@ from crucible._native.engine.mailbox import Mailbox
 from crucible._native.engine.tap import TapCore
 from crucible.embed.link import Link
 from crucible.model.errors import CrucibleError
-from crucible.model.notices import Notice, Serving, notice_file
+from crucible.model.notices import Notice, Serving, notice_file, unseen_traffic_file
 
 if TYPE_CHECKING:
     from crucible.v1.summary_pb2 import Summary
 
 FLUSH_TIMEOUT_S = 30
+MAX_FLUSH_TIMEOUT_S = 86_400
 ANSWER_TIMEOUT_S = 10
 FIRST_CONTACT_TIMEOUT_S = 1
+FORK_TIMEOUT_S = 0.25
 
 OnSwitch = TypeVar("OnSwitch", bound=Callable[[Serving], object])
 log = logging.getLogger(__name__)
@@ -43,7 +46,7 @@ class Tap(TapCore):
             self.serving = Serving(*json.loads(notice_file(self._data_dir, name).read_bytes()))
         self._switch_callbacks: list[Callable[[Serving], object]] = []
         self._flush_callbacks: list[Callable[[bool], object]] = []
-        self._open()
+        self._open(FIRST_CONTACT_TIMEOUT_S)
         _open_taps.append(self)
 
     @property
@@ -64,6 +67,9 @@ class Tap(TapCore):
 
     def flush(self, timeout_s: float = FLUSH_TIMEOUT_S) -> bool:
         """Waits until all that has been offered is compared and stored. False if it is not, as with no engine."""
+        if not isinstance(timeout_s, int | float):
+            raise TypeError(f"timeout_s must be a number, not {type(timeout_s).__name__}")
+        timeout_s = min(timeout_s, MAX_FLUSH_TIMEOUT_S) if timeout_s > 0 else 0
         self._call_back(self._flush_callbacks, False)
         try:
             return bool(self._link.ask("flush", timeout_s, timeout_s + FIRST_CONTACT_TIMEOUT_S))
@@ -77,12 +83,17 @@ class Tap(TapCore):
         return Summary.FromString(base64.b64decode(self._link.ask("summary", ANSWER_TIMEOUT_S, ANSWER_TIMEOUT_S)))
 
     def close(self) -> None:
-        """The engine still takes what is queued. From now on the tap takes nothing."""
+        """The engine still takes what is queued. A request that is offered later is a gap in the run."""
         with suppress(ValueError):
             _open_taps.remove(self)
             self._call_back(self._flush_callbacks, True)
-            self.connect(None)
-            self._link.close()
+            witness = Mailbox(1)
+            self.connect(witness)
+            unseen = unseen_traffic_file(self._data_dir, self.name, self._link.identity)
+            weakref.finalize(self, _report_if_used, witness, unseen, os.getpid())
+            if not self._link.close():
+                _report_if_used(self._mailbox, unseen, os.getpid())
+            del self._mailbox
 
     def __enter__(self) -> Self:
         return self
@@ -93,12 +104,12 @@ class Tap(TapCore):
     def __repr__(self) -> str:
         return f"<crucible.Tap {self.name!r} on {self._data_dir}>"
 
-    def _open(self) -> None:
+    def _open(self, patience_s: float) -> None:
         """Waits briefly for an engine that is there, or the first requests would be counted as dropped."""
-        mailbox = Mailbox()
-        self.connect(mailbox)
-        self._link = Link(self._data_dir, self.name, mailbox, self._heed)
-        self._link.has_tried.wait(FIRST_CONTACT_TIMEOUT_S)
+        self._mailbox = Mailbox()
+        self.connect(self._mailbox)
+        self._link = Link(self._data_dir, self.name, self._mailbox, self._heed)
+        self._link.has_tried.wait(patience_s)
 
     def _heed(self, notice: Notice) -> None:
         earlier = self.serving
@@ -110,8 +121,14 @@ class Tap(TapCore):
         for callback in list(callbacks):
             try:
                 callback(*arguments)
-            except Exception:  # The others must still be called.
+            except (Exception, SystemExit):  # The others must still be called, and the link's thread must live.
                 log.exception("a callback of the tap %s failed", self.name)
+
+
+def _report_if_used(mailbox: Mailbox, file: Path, pid: int) -> None:
+    with suppress(OSError):
+        if pid == os.getpid() and mailbox.has_been_used():
+            file.touch()
 
 
 def attach(data_dir: str | os.PathLike[str], name: str) -> Tap:
@@ -124,7 +141,7 @@ def attach(data_dir: str | os.PathLike[str], name: str) -> Tap:
 def _reopen_in_child() -> None:
     for tap in _open_taps:
         with suppress(OSError, RuntimeError):  # With no descriptor or thread to spare, it takes nothing.
-            tap._open()
+            tap._open(FORK_TIMEOUT_S)
 
 
 @atexit.register

@@ -75,6 +75,7 @@ def write_coverage(run: RunRecord, counts: Counts, selected: int) -> WriteCovera
         other_write_gaps=sum(missed) - missed[selected],
         writes_in_unknown_order=total(Measure.MEASURE_UNKNOWN_ORDER, selected),
         unexamined_requests=0 if selected == SERVING else total(Measure.MEASURE_UNEXAMINED),
+        pending_writes=max(accepted - total(Measure.MEASURE_WRITE_OUTCOME, selected), 0) if is_sent_writes else 0,
         lost_evidence=total(Measure.MEASURE_DETAIL_LOST),
         unclean_shutdowns=total(Measure.MEASURE_UNCLEAN_SHUTDOWN),
     )

@@ -26,6 +26,11 @@ def notice_file(data_dir: Path, name: str) -> Path:
     return data_dir / TAPS_FOLDER / f"{name}.json"
 
 
+def unseen_traffic_file(data_dir: Path, name: str, identity: str) -> Path:
+    """Left by a tap that was offered requests which no engine will hear of."""
+    return data_dir / TAPS_FOLDER / f"{identity}@{name}.unseen"
+
+
 @contextmanager
 def socket_address(path: Path) -> Iterator[str]:
     """A socket's address is limited to about 100 bytes, which a data directory's path may exceed."""

@@ -114,8 +114,7 @@ async def cut_over(
         lapse_after_s = deadlines.hold_s + (hook.timeout_s if hook else 0) + LAPSE_MARGIN_S
         with holding(interlay.loops, lapse_after_s) as hold, _as_aborted(endpoint):
             deadline = hold.began_at + deadlines.hold_s
-            if interlay.loops:  # A tap's traffic goes on, so it comes no closer than it is.
-                await _settle(hold, handover, run, lane, deadline)
+            await _settle(hold, handover, run, lane, deadline)
             writes = interlay.statistics().writes_forwarded
             with _by(deadline, "journal", "the control store did not answer in time"):
                 await journal.confirm(readiness.replicates)
@@ -132,8 +131,8 @@ async def cut_over(
             final += await _after_switch(hold, journal, deadlines.hold_s)
         held_s = hold.held_s()
         checks = {check.name: check for check in (*readiness.checks, *final)}
-        await interlay.publish_switch()
-        return Report(held_s, moved, closed, readiness.replicates, writes, tuple(checks.values()))
+        unheard = await interlay.publish_switch()
+        return Report(held_s, moved, closed, readiness.replicates, writes, (*checks.values(), *unheard))
 
 
 async def fail_over(
@@ -152,8 +151,8 @@ async def fail_over(
             writes = interlay.statistics().writes_forwarded
             moved, closed = await _commit(interlay, hold, successor, commit, run, by_force=True)
         held_s = hold.held_s()
-        await interlay.publish_switch()
-        return Report(held_s, moved, closed, False, writes, tuple(checks))
+        unheard = await interlay.publish_switch()
+        return Report(held_s, moved, closed, False, writes, (*checks, *unheard))
 
 
 async def _approach(handover: Handover, run: Run | None, lane: int | None) -> None:
@@ -176,7 +175,8 @@ async def _settle(hold: Hold, handover: Handover, run: Run | None, lane: int | N
         raise _blocked_by(hold.census())
     if run and lane is not None:
         with _by(deadline, "catch_up", "the selected endpoint did not apply its mirrored writes in time"):
-            if not await run.finish_writes(lane):
+            # A tap's traffic goes on, so what it is still owed after this is left for the journal to count.
+            if not await (run.finish_writes(lane) if hold.has_clients else run.finish_accepted_writes(lane)):
                 raise CutoverAborted("catch_up", "the selected endpoint is failing, and still lacks mirrored writes")
     with _by(deadline, "replication", "the selected endpoint did not catch up with the serving one's offset in time"):
         await handover.catch_up()
@@ -201,8 +201,7 @@ async def _commit(
         hold.begin(None)
     with trio.CancelScope(shield=True):
         await commit()
-    # A tap's mirror may still be owed writes, which it is better sent late than never.
-    if run and lane is not None and interlay.loops:
+    if run and lane is not None:
         run.close_lane(lane)
     return interlay.switch(successor, by_force=by_force)
 

@@ -15,6 +15,7 @@ GRACE_S = 0.02
 class Hold:
     def __init__(self, loops: Sequence[Holder]) -> None:
         self._loops = loops
+        self.has_clients = bool(loops)
         self.began_at = trio.current_time()
 
     def begin(self, lapse_after_s: float | None) -> None:
@@ -22,7 +23,7 @@ class Hold:
             loop.begin_hold(lapse_after_s)
 
     def held_s(self) -> float:
-        return trio.current_time() - self.began_at if self._loops else 0
+        return trio.current_time() - self.began_at if self.has_clients else 0
 
     def census(self) -> Census:
         return Census(*map(sum, zip([0] * len(Census._fields), *(loop.census() for loop in self._loops), strict=True)))

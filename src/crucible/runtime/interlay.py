@@ -11,6 +11,7 @@ from crucible._native.engine.interlay import ServeLoop
 from crucible._native.engine.shadow import Shadow
 from crucible.adapters.adapter import Serving
 from crucible.adapters.registry import adapter_for
+from crucible.model.checks import Check
 from crucible.model.endpoint import Endpoint
 from crucible.model.errors import CrucibleError, as_invalid_argument, require
 from crucible.model.interlay import InterlaySpec
@@ -68,8 +69,8 @@ class Interlay(ABC):
         """Takes no more traffic, and lets what it has finish."""
 
     @abstractmethod
-    async def publish_switch(self) -> None:
-        """Returns when whoever routes the traffic has heard of a switch, or has had time to."""
+    async def publish_switch(self) -> list[Check]:
+        """Returns when whoever routes the traffic has heard of a switch, or with a warning of those who have not."""
 
     @abstractmethod
     def _feed(self, shadow: Shadow, record: RunRecord) -> None: ...

@@ -29,7 +29,12 @@ async def preflight(interlay: Interlay, endpoint: Endpoint, *, has_hook: bool) -
         checks.append(passed("direct", f"{endpoint.url} is neither this interlay nor the server that serves"))
     checks.append(await _open_relay(interlay, endpoint))
     if not interlay.loops:
-        checks.append(warning("two_writers", "a tap cannot hold clients, so both endpoints may briefly take writes"))
+        checks.append(
+            warning(
+                "two_writers",
+                "a tap cannot hold clients, so both endpoints may briefly take writes, which are not mirrored",
+            )
+        )
     return Readiness(tuple(checks), found.replicates)
 
 

@@ -15,6 +15,7 @@ from crucible._native.net.tls import Tls
 from crucible.adapters.adapter import Serving
 from crucible.adapters.registry import adapter_for
 from crucible.model.arena import MIB
+from crucible.model.checks import Check
 from crucible.model.endpoint import Address, TcpAddress, UnixAddress
 from crucible.model.errors import as_invalid_argument
 from crucible.model.interlay import InterlaySpec
@@ -65,8 +66,9 @@ class Proxy(Interlay):
     def statistics(self) -> Statistics:
         return Statistics(self._seats.occupied(), sum(loop.writes_forwarded for loop in self.loops))
 
-    async def publish_switch(self) -> None:
+    async def publish_switch(self) -> list[Check]:
         """It routes the traffic itself."""
+        return []
 
     def _feed(self, shadow: Shadow, record: RunRecord) -> None:
         for loop in self.loops:

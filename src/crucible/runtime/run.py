@@ -111,11 +111,12 @@ class Run:
         ):
             await trio.sleep(DRAIN_POLL_S)
 
-    async def finish_accepted_writes(self, lane: int) -> None:
-        """Waits for one mirror to apply what has been accepted by now, while more keeps coming."""
+    async def finish_accepted_writes(self, lane: int) -> bool:
+        """Waits for one mirror to apply what has been accepted by now, while more keeps coming. False if it fails."""
         self._shadow.mark()
         while (found := self._shadow.progress()[lane]).has_marked_work and found.has_writes and not found.is_failing:
             await trio.sleep(CATCH_UP_POLL_S)
+        return not (found.has_marked_work and found.has_writes)
 
     async def finish_writes(self, lane: int) -> bool:
         """Waits until a mirror is owed no write, for which clients must be held. False if it only fails."""
@@ -143,6 +144,10 @@ async def open_run(
     A run that is `resuming` starts even if a contender must be sent nothing, and shows its copies as failed.
     """
     serving = interlay.serving
+    require(
+        interlay.loops or not (serving.wire.stateful and any(each.mirror_writes for each in arena.contenders)),
+        f"a tap cannot mirror {interlay.adapter.kind} writes, since it sees no session's database or transaction",
+    )
     locators = await _locate_contenders(interlay, arena)
     if not resuming:
         for locator in locators:

@@ -12,6 +12,7 @@ from crucible._native.engine.shadow import Shadow
 from crucible._native.engine.tap import TapCore
 from crucible.adapters.adapter import Serving
 from crucible.adapters.registry import adapter_for
+from crucible.model.checks import Check, warning
 from crucible.model.errors import ResourceExhaustedError
 from crucible.model.interlay import InterlaySpec
 from crucible.model.run import RunRecord
@@ -95,10 +96,18 @@ class TapPoint(Interlay):
             if gateway.has_said_goodbye or not self.is_stopping:
                 self._remove(gateway)
 
-    async def publish_switch(self) -> None:
+    async def publish_switch(self) -> list[Check]:
         with trio.move_on_after(PUBLISH_TIMEOUT_S, shield=True):
             while any(gateway.heard < self.generation for gateway in self.gateways):
                 await trio.sleep(PUBLISH_POLL_S)
+        if late := sum(gateway.heard < self.generation for gateway in self.gateways) + len(self.awaited):
+            return [warning("gateways", f"processes that have yet to act on the switch, and serve as before: {late}")]
+        return []
+
+    async def note_unseen_traffic(self, identity: str) -> None:
+        self.awaited.discard(identity)
+        if self._shadow:
+            self._shadow.note_unclean_shutdown()
 
     async def give_up_on_absentees(self) -> None:
         """What they queued while there was no engine went with them."""
@@ -118,7 +127,10 @@ class TapPoint(Interlay):
     def _instruct(self, mailbox: Mailbox) -> None:
         if self._shadow and self.record:
             names = tuple(target.name for target in self.record.targets[1:])
-            self._shadow.attach_mailbox(mailbox, self.record.run_uuid.bytes, names, self._openings)
+            reads, writes = self._openings
+            # What opens as a read may yet prove a write, as with a method override, and a mirror must miss none.
+            reads = () if any(target.mirror_writes for target in self.record.targets) else reads
+            self._shadow.attach_mailbox(mailbox, self.record.run_uuid.bytes, names, (reads, writes))
         else:
             mailbox.idle(self._openings)
 

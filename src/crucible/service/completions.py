@@ -67,6 +67,7 @@ def complete_run(call: Call, request: pb.CompleteRunRequest) -> pb.Completion:
             reader = RunReader(plane.evidence, UUID(run.uuid), await plane.node.snapshot(run.uuid))
             earlier_writes = preflight.write_coverage.writes_before_run
             completion.write_coverage.CopyFrom(coverage_of(reader, selection, earlier_writes, replicated))
+            completion.write_coverage.write_gaps += completion.write_coverage.pending_writes
             require_assurances(request, completion.write_coverage)
 
         switch = Switch(call, station, completion, endpoint, as_tested, confirm, reverse, limits)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from crucible.model.arena import SERVING_NAME
 from crucible.model.errors import CrucibleError
-from crucible.model.notices import Notice, Serving, notice_file
+from crucible.model.notices import Notice, Serving, notice_file, unseen_traffic_file
 from crucible.runtime.tap import TapPoint
 from crucible.service.access import FIRST_ORGANIZATION
 from crucible.service.plane import Plane
@@ -50,6 +50,19 @@ def leave_notice(plane: Plane, interlay_uuid: str) -> None:
             file = notice_file(plane.data_dir, record.message.name)
             files.make_directory(file.parent)
             files.replace_json(file, serving_of(transaction, record, record.message.serving_endpoint_uuid))
+
+
+def note_unseen_traffic(plane: Plane, interlay_uuid: str) -> None:
+    point = plane.node.interlays.get(interlay_uuid)
+    if not isinstance(point, TapPoint):
+        return
+    with plane.control.reading(FIRST_ORGANIZATION) as transaction:
+        record = transaction.first(Interlay, uuid=interlay_uuid)
+    pattern = unseen_traffic_file(plane.data_dir, record.message.name if record else "", "*")
+    with suppress(OSError):
+        for file in pattern.parent.glob(pattern.name):
+            file.unlink()
+            plane.node.call(point.note_unseen_traffic, file.name.partition("@")[0])
 
 
 def _endpoint(transaction: Transaction, uuid: str) -> Endpoint:

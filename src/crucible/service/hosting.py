@@ -14,7 +14,7 @@ from crucible.runtime.run import RunIdentity
 from crucible.runtime.tap import TapPoint
 from crucible.service import audit, specs
 from crucible.service.access import keyless
-from crucible.service.gateways import leave_notice
+from crucible.service.gateways import leave_notice, note_unseen_traffic
 from crucible.service.plane import Plane
 from crucible.service.settlement import end_run, settle_pending
 from crucible.service.stations import TURN_TIMEOUT_S, Station
@@ -107,6 +107,7 @@ def bring_up(plane: Plane, station: Station, uuid: str, new: str = "") -> None:
         node.call(node.close_interlay, uuid, drain=False)
         raise
     leave_notice(plane, uuid)
+    note_unseen_traffic(plane, uuid)
     node.call(node.accept_clients, uuid)
     station.problem = ""
 
@@ -151,4 +152,5 @@ def reconcile(plane: Plane, station: Station, uuid: str) -> None:
     elif active:
         if active.message.uuid not in node.runs:
             _resume(plane, active)
+        note_unseen_traffic(plane, uuid)
         node.call(node.set_paused, active.message.uuid, active.message.state == RUN_STATE_PAUSED)

@@ -73,7 +73,7 @@ class Preflight(_message.Message):
     def __init__(self, run_uuid: _Optional[str] = ..., selected_endpoint_uuid: _Optional[str] = ..., selected_name: _Optional[str] = ..., interlay_revision: _Optional[int] = ..., checks: _Optional[_Iterable[_Union[_check_pb2.Check, _Mapping]]] = ..., ready: _Optional[bool] = ..., needs_evidence_ref: _Optional[bool] = ..., write_coverage: _Optional[_Union[WriteCoverage, _Mapping]] = ...) -> None: ...
 
 class WriteCoverage(_message.Message):
-    __slots__ = ("production_writes", "accepted_writes", "queue_dropped_writes", "write_attempts", "write_successes", "write_gaps", "unsent_writes", "other_write_gaps", "writes_in_unknown_order", "lost_evidence", "unclean_shutdowns", "replicated", "writes_before_run", "unexamined_requests")
+    __slots__ = ("production_writes", "accepted_writes", "queue_dropped_writes", "write_attempts", "write_successes", "write_gaps", "unsent_writes", "other_write_gaps", "writes_in_unknown_order", "lost_evidence", "unclean_shutdowns", "replicated", "writes_before_run", "unexamined_requests", "pending_writes")
     PRODUCTION_WRITES_FIELD_NUMBER: _ClassVar[int]
     ACCEPTED_WRITES_FIELD_NUMBER: _ClassVar[int]
     QUEUE_DROPPED_WRITES_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +88,7 @@ class WriteCoverage(_message.Message):
     REPLICATED_FIELD_NUMBER: _ClassVar[int]
     WRITES_BEFORE_RUN_FIELD_NUMBER: _ClassVar[int]
     UNEXAMINED_REQUESTS_FIELD_NUMBER: _ClassVar[int]
+    PENDING_WRITES_FIELD_NUMBER: _ClassVar[int]
     production_writes: int
     accepted_writes: int
     queue_dropped_writes: int
@@ -102,7 +103,8 @@ class WriteCoverage(_message.Message):
     replicated: bool
     writes_before_run: int
     unexamined_requests: int
-    def __init__(self, production_writes: _Optional[int] = ..., accepted_writes: _Optional[int] = ..., queue_dropped_writes: _Optional[int] = ..., write_attempts: _Optional[int] = ..., write_successes: _Optional[int] = ..., write_gaps: _Optional[int] = ..., unsent_writes: _Optional[int] = ..., other_write_gaps: _Optional[int] = ..., writes_in_unknown_order: _Optional[int] = ..., lost_evidence: _Optional[int] = ..., unclean_shutdowns: _Optional[int] = ..., replicated: _Optional[bool] = ..., writes_before_run: _Optional[int] = ..., unexamined_requests: _Optional[int] = ...) -> None: ...
+    pending_writes: int
+    def __init__(self, production_writes: _Optional[int] = ..., accepted_writes: _Optional[int] = ..., queue_dropped_writes: _Optional[int] = ..., write_attempts: _Optional[int] = ..., write_successes: _Optional[int] = ..., write_gaps: _Optional[int] = ..., unsent_writes: _Optional[int] = ..., other_write_gaps: _Optional[int] = ..., writes_in_unknown_order: _Optional[int] = ..., lost_evidence: _Optional[int] = ..., unclean_shutdowns: _Optional[int] = ..., replicated: _Optional[bool] = ..., writes_before_run: _Optional[int] = ..., unexamined_requests: _Optional[int] = ..., pending_writes: _Optional[int] = ...) -> None: ...
 
 class StrandedWrites(_message.Message):
     __slots__ = ("endpoint_uuid", "endpoint_name", "since", "writes_taken", "writes_mirrored_back", "stranded", "at_least", "writes_in_unknown_order")

@@ -1,18 +1,26 @@
 """An Engine and its tap, in the test's own process."""
 
 import asyncio
+import gc
+import logging
+import math
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 import trio
 
 import crucible
+from crucible.service.switch import Switch
 from crucible.v1 import summary_pb2 as states
 from crucible.v1.check_pb2 import SEVERITY_WARNING
 from tests.support.http import json_reply, reply, request
 from tests.support.redis import RedisServer, packed
 from tests.support.server import refused
 from tests.support.summaries import assert_books_balance, differences_of, gaps, results, target
+from tests.support.waiting import DEADLINE_S
 
 READ, WRITE, HELLO = request("GET /orders/1"), request("POST /orders", body=b"x"), reply()
 
@@ -85,7 +93,8 @@ def test_a_mirror_gets_every_write_in_order_whatever_the_sample(engine, tap_of, 
         assert tap.wants()
         tap.offer(request(line), HELLO, 1)
         tap.offer(READ, HELLO, 1)
-    assert (target(flushed(tap, 40)).write_gaps, new.lines) == (0, lines)
+    tap.offer(request("GET /orders/1", "X-HTTP-Method-Override: DELETE"), HELLO, 1)
+    assert (target(flushed(tap, 41)).write_gaps, new.lines) == (0, [*lines, "GET /orders/1"])
 
 
 def test_a_route_overrides_the_method_in_both_directions(engine, tap_of, new):
@@ -98,6 +107,8 @@ def test_a_route_overrides_the_method_in_both_directions(engine, tap_of, new):
 def test_redis_can_be_tapped_and_its_unsampled_requests_may_be_writes(engine, keep, tmp_path_factory):
     old, new = (keep(RedisServer(tmp_path_factory.mktemp("redis"))) for _ in range(2))
     new.ask("SET a 1")
+    with pytest.raises(crucible.InvalidArgumentError, match="cannot mirror redis writes"):
+        engine.compare("cache", serving=old.url, contenders={"rewrite": new.url}, mirror_writes="rewrite")
     tap = engine.compare("cache", serving=old.url, contenders={"rewrite": new.url}, sample_ratio=0.5)
     queued = sum(tap.offer(packed("GET a"), b"$1\r\n1\r\n", 10) for _ in range(100))
     assert results(target(flushed(tap, 100))) == {"matched": queued}
@@ -109,6 +120,7 @@ def test_a_run_is_steered_over_grpc_and_the_gateway_learns_of_each_switch(open_e
     engine, heard = open_engine(), []
     tap = tap_of(engine)
     tap.on_switch(lambda _: 1 / 0)
+    tap.on_switch(sys.exit)
     tap.on_switch(heard.append)
     assert tap.serving == ("serving", old.url)
     with engine.client() as client:
@@ -145,7 +157,6 @@ def test_the_same_arguments_go_on_with_a_run_and_others_start_a_new_one(open_eng
             tap.offer(READ, HELLO, 1)
             summaries.append(flushed(tap))
             tap.offer(READ, HELLO, 1)
-        assert not tap.offer(READ, HELLO, 1)
     assert [each.traffic.accepted for each in summaries] == [1, 3, 1]
     assert (summaries[1].run.state, gaps(summaries[1], "unclean_shutdown")) == (states.RUN_STATE_RUNNING, {})
 
@@ -182,3 +193,48 @@ def test_wrong_arguments_are_named_and_leave_nothing_behind(engine, tap_of, old,
         tap_of(engine)
     with pytest.raises(TypeError, match="request"):
         tap.offer(READ.decode(), HELLO, 1)
+
+
+def test_writes_that_a_mirror_is_still_owed_at_the_switch_need_an_evidence_ref(engine, tap_of, new, monkeypatch):
+    answer, confirm = threading.Event(), Switch.confirm
+    tap = tap_of(engine, mirror_writes="rewrite", timeout_s=DEADLINE_S)
+    tap.offer(WRITE, HELLO, 1)
+    flushed(tap, 1)
+    new.answer = lambda got: (got.method != "POST" or answer.wait(DEADLINE_S)) and HELLO
+
+    async def write_then_confirm(switch, replicated):
+        with_it = len(new.requests) + 1
+        tap.offer(WRITE, HELLO, 1)
+        await trio.to_thread.run_sync(new.wait_for, with_it)
+        await confirm(switch, replicated)
+
+    monkeypatch.setattr(Switch, "confirm", write_then_confirm)
+    with refused("FAILED_PRECONDITION", "EVIDENCE_REF_REQUIRED", match="may have missed: 1"):
+        promote(engine)
+    answer.set()
+
+
+def test_a_request_that_is_offered_after_the_close_is_a_gap(open_engine, tap_of):
+    with open_engine() as engine:
+        tap = tap_of(engine)
+    assert not tap.offer(WRITE, HELLO, 1)
+    engine._taps.clear()
+    del tap
+    gc.collect()
+    assert gaps(tap_of(open_engine()).summary(), "unclean_shutdown") == {"": 1}
+
+
+def test_any_timeout_for_a_flush_leaves_the_tap_connected(engine, tap_of):
+    tap = tap_of(engine)
+    for timeout_s in (-1, math.nan, math.inf):
+        tap.flush(timeout_s)
+        assert tap.offer(READ, HELLO, 1)
+    assert not flushed(tap, 3).gaps
+
+
+def test_the_hosts_uvicorn_logs_are_neither_silenced_nor_added_to(open_engine, caplog):
+    caplog.set_level(logging.INFO)
+    httpx.get(f"http://{open_engine().http_address}/api/health", trust_env=False)
+    for name in ("uvicorn.error", "uvicorn.access"):
+        logging.getLogger(name).info("the host's own")
+    assert [each.message for each in caplog.records if "uvicorn" in each.name] == ["the host's own"] * 2

@@ -100,14 +100,15 @@ def test_workers_lose_nothing_while_the_engine_is_away(python, data_dir, old, ne
     finish(worker)
 
 
-def test_a_worker_that_ends_while_there_is_no_engine_is_a_gap(open_engine, tap_of, python, monkeypatch):
+@pytest.mark.parametrize("ending", ["sys.exit()", "os._exit(0)"])
+def test_a_worker_that_ends_while_there_is_no_engine_is_a_gap(open_engine, tap_of, python, monkeypatch, ending):
     monkeypatch.setattr(runtime_tap, "RETURN_TIMEOUT_S", 1)
     with open_engine() as engine:
         tap_of(engine)
         worker = python(WORKER)
         assert ask(worker, "offer(1)") == "1"
-    ask(worker, "offer(5)")
-    finish(worker)
+    ask(worker, f"offer(5), {ending}")
+    worker.communicate()
     tap = tap_of(open_engine())
     wait_until(lambda: gaps(tap.summary(), "unclean_shutdown") == {"": 1}, "it is given up on")
 
