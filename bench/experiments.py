@@ -1,5 +1,6 @@
 """A function under experiment, beside `laboratory`, which runs and compares its candidate in the caller."""
 
+import asyncio
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ BATCH_CALLS = 5000
 MIN_COMPARED = 0.99
 NEVER = 1e-9
 SPIN_STEPS = 20_000
+TURNS_TO_FINISH = 4
 
 
 @dataclass
@@ -37,14 +39,18 @@ def of_dataclass(order: Order) -> Order:
     return Order(order.price * order.quantity, 1)
 
 
+async def awaited(price: int, quantity: int) -> int:
+    return price * quantity
+
+
 def spin(steps: int) -> int:
     return sum(step * step for step in range(steps))
 
 
 SHAPES = {
-    "two ints": (of_numbers, (1999, 3), 3),
-    "a dict": (of_dict, ({"price": 1999, "quantity": 3},), 3),
-    "a dataclass": (of_dataclass, (Order(1999, 3),), None),
+    "two ints": (of_numbers, (1999, 3)),
+    "a dict": (of_dict, ({"price": 1999, "quantity": 3},)),
+    "a dataclass": (of_dataclass, (Order(1999, 3),)),
 }
 
 
@@ -69,7 +75,7 @@ def _shortfall(tap: crucible.Tap, calls: int) -> str | None:
 
 
 def _sampled_rows(engine: crucible.Engine, rounds: int) -> Iterator[Row]:
-    for shape, (function, arguments, min_ratio) in SHAPES.items():
+    for shape, (function, arguments) in SHAPES.items():
         ours = engine.experiment(function.__name__, contenders={"same": function})(function)
         peer = laboratory.Experiment.decorator(candidate=function)(function)
         costs = [(_cost(ours, arguments, ours.tap.flush), _cost(peer, arguments)) for _ in range(rounds)]
@@ -77,7 +83,7 @@ def _sampled_rows(engine: crucible.Engine, rounds: int) -> Iterator[Row]:
         ours.tap.close()
         peers = Figure([theirs.caller_ns for _, theirs in costs])
         caller, process = (Figure(samples, problem) for samples in zip(*(own for own, _ in costs), strict=True))
-        yield Row(f"sampled call, {shape}: caller's CPU", "ns", caller, "laboratory", peers, min_ratio=min_ratio)
+        yield Row(f"sampled call, {shape}: caller's CPU", "ns", caller, "laboratory", peers, min_ratio=3)
         yield Row(f"sampled call, {shape}: all threads, to disk", "ns", process, "laboratory", peers)
 
 
@@ -86,6 +92,25 @@ def _unsampled_row(engine: crucible.Engine, rounds: int) -> Row:
     costs = [[_cost(each, (1999, 3)).caller_ns for each in (ours, of_numbers)] for _ in range(rounds)]
     own, bare = map(Figure, zip(*costs, strict=True))
     return Row("call that is not sampled", "ns", own, "undecorated", bare, better=None)
+
+
+async def _awaited_ns(function: Callable) -> float:
+    """The contender finishes between two calls, so each pays for starting its task."""
+    total_ns = 0
+    for _ in range(BATCH_CALLS):
+        start_ns = time.perf_counter_ns()
+        await function(1999, 3)
+        total_ns += time.perf_counter_ns() - start_ns
+        for _ in range(TURNS_TO_FINISH):
+            await asyncio.sleep(0)
+    return total_ns / BATCH_CALLS
+
+
+def _async_row(engine: crucible.Engine, rounds: int) -> Row:
+    ours = engine.experiment("awaited", contenders={"same": awaited})(awaited)
+    samples = [asyncio.run(_awaited_ns(ours)) for _ in range(rounds)]
+    problem = _shortfall(ours.tap, rounds * BATCH_CALLS)
+    return Row("sampled call, asyncio: caller's time", "ns", Figure(samples, problem))
 
 
 def _latencies_us(function: Callable, calls: int) -> list[float]:
@@ -113,6 +138,7 @@ def _rows(method: Method) -> Iterator[Row]:
     rounds = 7 if method.brief else 41
     with tempfile.TemporaryDirectory() as data_dir, crucible.Engine(data_dir) as engine:
         yield from _sampled_rows(engine, rounds)
+        yield _async_row(engine, rounds)
         yield _unsampled_row(engine, rounds)
         yield from _gil_rows(engine, 100 * rounds)
 
