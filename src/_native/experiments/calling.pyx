@@ -1,12 +1,10 @@
 """The path of whoever calls a function that is under experiment.
 
-The caller gets what the serving function returns or raises, and no exception from anything else. A call that the tap
+The caller gets what the serving function returns or raises, and no other exception but a signal's. A call that the tap
 wants is either skipped or handed to the lanes, exactly once. Any thread may call, with the GIL.
 """
-import types
-
 cimport cython
-from cpython.contextvars cimport PyContext_CopyCurrent
+from cpython.object cimport PyObject_Call
 
 from crucible._native.core.clock cimport monotonic_ns
 from crucible._native.experiments.copying cimport snapshot
@@ -14,6 +12,7 @@ from crucible._native.experiments.lanes cimport Call, Lineup, is_in_contender
 from crucible._native.wire.python.encoding cimport encode_raised, encode_returned
 
 from crucible._native.wire.python.encoding import REQUEST
+from crucible._native.wire.python.interruptions import is_interruption
 from crucible._native.wire.python.meanings import TooLarge
 
 
@@ -48,9 +47,8 @@ cdef class Gate:
                 key = self.key_of(*positional, **named)
             if not self.wants(key, REQUEST):
                 return None
-        except Exception as error:
-            self.complain("the sampling key", error)
-            return self.skip("not_understood")
+        except BaseException as error:
+            return self.skip_for(error, "the sampling key", "not_understood")
         if is_in_contender():
             return self.skip("already_a_copy")
         cdef Call call = Call.__new__(Call)
@@ -59,25 +57,37 @@ cdef class Gate:
             call.lineup = self.lineup
             if call.lineup is None or call.lineup.urls is not self.tap.contender_urls:
                 call.lineup = self.line_up()
-        except Exception as error:
-            self.complain("starting the contenders", error)
-            return self.skip("not_understood")
+        except BaseException as error:
+            return self.skip_for(error, "starting the contenders", "not_understood")
         if not call.lineup.lanes:
             return self.skip("run_ended")
         try:
             call.arguments = snapshot(positional, named, self.shared_among(positional, named))
+            call.keep_context()
         except TooLarge:
             return self.skip("too_large")
-        except Exception as error:
-            self.complain("copying an argument that is not named in `shared`", error)
-            return self.skip("uncopyable")
-        call.context = PyContext_CopyCurrent()
+        except BaseException as error:
+            return self.skip_for(error, "copying an argument that is not named in `shared`", "uncopyable")
         call.began_at_ns = monotonic_ns()
         return call
 
     cdef Call skip(self, str reason):
         self.tap.skip(reason, REQUEST)
         return None
+
+    cdef Call skip_for(self, object error, str what, str reason):
+        self.skip(reason)
+        self.contain(error, what)
+        return None
+
+    cdef int contain(self, object error, str what) except -1:
+        if is_interruption(error):
+            raise error
+        try:
+            self.complain(what, error)
+        except Exception:  # A log filter is broken, or the stack is nearly full.
+            pass
+        return 0
 
     cdef list shared_among(self, tuple positional, dict named):
         cdef Py_ssize_t position
@@ -92,49 +102,28 @@ cdef class Gate:
         call.served_at_ns = monotonic_ns()
         try:
             call.hand_over(encode_returned(value))
-        except Exception as error:
-            self.complain("handing a call to the contenders", error)
+        except BaseException as error:
+            self.contain(error, "handing a call to the contenders")
 
     cpdef void raised(self, Call call, object served_error):
         call.served_at_ns = monotonic_ns()
         try:
-            if isinstance(served_error, Exception):
+            if issubclass(type(served_error), Exception):
                 call.hand_over(encode_raised(served_error))
             else:  # A cancellation or an interrupt says nothing about the function.
                 self.skip("client_gone")
-        except Exception as error:
-            self.complain("handing a call to the contenders", error)
-
-
-@cython.final
-cdef class GatedFunction:
-    """Stands in for a plain function, or a method."""
-
-    cdef Gate gate
-    cdef dict __dict__
-    cdef object __weakref__
-
-    def __cinit__(self, Gate gate not None):
-        self.gate = gate
-
-    def __call__(self, /, *positional, **named):
-        cdef Call call = self.gate.begin(positional, named)
-        if call is None:
-            return self.gate.serving(*positional, **named)
-        try:
-            value = self.gate.serving(*positional, **named)
         except BaseException as error:
-            self.gate.raised(call, error)
+            self.contain(error, "handing a call to the contenders")
+
+    def serve(self, tuple positional, dict named):
+        """The whole of a plain function's call."""
+        cdef Call call = self.begin(positional, named)
+        if call is None:
+            return PyObject_Call(self.serving, positional, named)
+        try:
+            value = PyObject_Call(self.serving, positional, named)
+        except BaseException as error:
+            self.raised(call, error)
             raise
-        self.gate.returned(call, value)
+        self.returned(call, value)
         return value
-
-    def __get__(self, instance, owner):
-        return self if instance is None else types.MethodType(self, instance)
-
-    def __reduce__(self):
-        """By name, as a function is."""
-        return self.__qualname__
-
-    def __repr__(self):
-        return f"<experiment on {self.gate.serving!r}>"

@@ -13,7 +13,8 @@ cdef class Copier:
     cdef object copy(self, object value, int depth)
     cdef object copy_tuple(self, tuple value, int depth)
     cdef object copy_object(self, object value, int depth)
-    cdef object copy_by_own_method(self, object value)
+    cdef object copy_by_own_method(self, object value, int depth)
+    cdef int vet(self, object value, int depth) except -1
     cdef object rebuild(self, object value, tuple recipe, int depth)
 
 

@@ -1,7 +1,7 @@
 """Copies of a call's arguments that no later change to the originals can reach.
 
-It follows the protocol of `copy.deepcopy`, and also keeps count of the bytes, gives up at a limit, and refuses an
-object with a finalizer, whose copy would release what the original holds. A copier serves one call, on one thread,
+It follows the protocol of `copy.deepcopy`, and also keeps count of the bytes, gives up at a limit, and refuses what
+would reach the original: a finalizer, a proxy, a weak reference, a singleton. A copier serves one call, on one thread,
 with the GIL.
 """
 import copyreg
@@ -17,6 +17,7 @@ from fractions import Fraction
 from uuid import UUID
 
 cimport cython
+from cpython.ref cimport Py_REFCNT
 
 from crucible._native.wire.python.meanings import TooLarge
 
@@ -28,8 +29,9 @@ cdef enum:
 
 cdef frozenset UNCHANGING = frozenset({
     complex, range, object, Decimal, Fraction, UUID, re.Pattern, datetime.date, datetime.datetime, datetime.time,
-    datetime.timedelta, datetime.timezone, types.FunctionType, types.ModuleType, types.EllipsisType, weakref.ref,
+    datetime.timedelta, datetime.timezone, types.FunctionType, types.ModuleType, types.EllipsisType,
 })
+cdef tuple WEAK_KINDS = (weakref.ref, weakref.WeakSet, weakref.WeakKeyDictionary, weakref.WeakValueDictionary)
 cdef tuple HOOKS = (
     "__new__", "__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__",
 )
@@ -42,19 +44,33 @@ cdef enum Way:
     BY_OWN_METHOD
     BY_RECIPE
     NOT_AT_ALL
+    ONLY_BY_ITS_OWNER
 
 
 class Bare:
     """All that its instances hold is in their __dict__."""
 
 
+cdef bint is_proxy(object kind) except -1:
+    """It would have its target copied unseen."""
+    if kind in weakref.ProxyTypes:
+        return True
+    return any(["__class__" in vars(base) for base in kind.__mro__ if base is not object])
+
+
+cdef bint copies_as_pydantic_does(object kind) except -1:
+    return getattr(kind.__deepcopy__, "__module__", None) in ("pydantic.main", "pydantic.root_model")
+
+
 cdef Way way_to_copy(object kind) except *:
     if kind in UNCHANGING or issubclass(kind, (type, Enum)):
         return AS_IT_IS
-    if hasattr(kind, "__del__"):
+    if hasattr(kind, "__del__") or is_proxy(kind):
         return NOT_AT_ALL
+    if issubclass(kind, WEAK_KINDS):
+        return ONLY_BY_ITS_OWNER
     if hasattr(kind, "__deepcopy__"):
-        return BY_OWN_METHOD
+        return BY_RECIPE if copies_as_pydantic_does(kind) else BY_OWN_METHOD
     if kind in copyreg.dispatch_table or kind.__basicsize__ != Bare.__basicsize__ or not kind.__dictoffset__:
         return BY_RECIPE
     if any([vars(base).get("__slots__") for base in kind.__mro__]):
@@ -63,6 +79,35 @@ cdef Way way_to_copy(object kind) except *:
         if getattr(kind, hook, None) is not getattr(Bare, hook, None):
             return BY_RECIPE
     return BY_ATTRIBUTES
+
+
+cdef Way known_way(type kind) except *:
+    known = ways.get(kind)
+    if known is None:
+        if len(ways) >= MAX_KNOWN_TYPES:
+            ways.clear()
+        known = ways[kind] = way_to_copy(kind)
+    return known
+
+
+cdef bint is_array(object value) except -1:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and issubclass(type(value), numpy.ndarray)
+
+
+cdef size_t own_bytes(object value) except? 0:
+    """Without what it refers to, which a __sizeof__ in Python may include."""
+    if is_array(value):
+        return OBJECT_BYTES + value.nbytes
+    return OBJECT_BYTES if isinstance(type(value).__sizeof__, types.FunctionType) else sys.getsizeof(value)
+
+
+cdef list parts_of(object value):
+    """The collector does not see into an array."""
+    cdef list parts = gc.get_referents(value)
+    if is_array(value) and value.dtype.hasobject:
+        parts.append(value.tolist())
+    return parts
 
 
 cdef inline size_t scalar_bytes(object value) noexcept:
@@ -127,18 +172,13 @@ cdef class Copier:
     cdef object copy_object(self, object value, int depth):
         cdef type kind = type(value)
         cdef dict attributes
-        known = ways.get(kind)
-        if known is None:
-            if len(ways) >= MAX_KNOWN_TYPES:
-                ways.clear()
-            known = ways[kind] = way_to_copy(kind)
-        cdef Way way = known
+        cdef Way way = known_way(kind)
         if way == AS_IT_IS:
             return value
-        if way == NOT_AT_ALL:
-            raise TypeError("it has a finalizer")
+        if way == NOT_AT_ALL or way == ONLY_BY_ITS_OWNER:
+            raise TypeError("a copy would reach the original")
         if way == BY_OWN_METHOD:
-            return self.copy_by_own_method(value)
+            return self.copy_by_own_method(value, depth)
         if way == BY_ATTRIBUTES:
             copy = self.remember(value, (<object>kind).__new__(kind))
             attributes = copy.__dict__
@@ -149,25 +189,46 @@ cdef class Copier:
         recipe = value.__reduce_ex__(4) if reduce is None else reduce(value)
         return value if isinstance(recipe, str) else self.rebuild(value, recipe, depth)
 
-    cdef object copy_by_own_method(self, object value):
-        """Its size is known only from what it leaves in the memo, unless it is an array."""
-        cdef Py_ssize_t known = len(self.copies)
+    cdef object copy_by_own_method(self, object value, int depth):
+        cdef size_t before_bytes = self.size_bytes
+        self.vet(value, depth)
         declared_bytes = getattr(value, "nbytes", 0)
-        if type(declared_bytes) is int and declared_bytes > MAX_BYTES:
-            raise TooLarge
-        copy = self.remember(value, value.__deepcopy__(self.copies))
-        newest = reversed(self.copies.values())
-        for _ in range(len(self.copies) - known):
-            part = next(newest)
-            self.charge(sys.getsizeof(part))
-            for inner in gc.get_referents(part):
-                self.charge(scalar_bytes(inner))
-        return copy
+        if type(declared_bytes) is int and declared_bytes > self.size_bytes - before_bytes:
+            self.charge(min(declared_bytes, MAX_BYTES) - (self.size_bytes - before_bytes))
+        return self.remember(value, value.__deepcopy__(self.copies))
+
+    cdef int vet(self, object value, int depth) except -1:
+        """Charges for all that a __deepcopy__ could copy. Afterwards is too late: dropping a copy runs finalizers."""
+        cdef dict seen = {}
+        cdef list pending = [value]
+        cdef Way way
+        while pending:
+            part = pending.pop()
+            if scalar_bytes(part):
+                self.charge(scalar_bytes(part))
+                continue
+            if identity(part) in seen or identity(part) in self.copies:
+                continue
+            seen[identity(part)] = part
+            way = known_way(type(part))
+            if way == AS_IT_IS or way == ONLY_BY_ITS_OWNER:
+                continue
+            if way == NOT_AT_ALL or (way == BY_RECIPE and isinstance(type(part).__new__, types.FunctionType)):
+                self.copy(part, depth)  # It refuses a singleton, or leaves a copy in the memo.
+                continue
+            self.charge(own_bytes(part))
+            pending += parts_of(part)
+        return 0
 
     cdef object rebuild(self, object value, tuple recipe, int depth):
         """From what `__reduce_ex__` gave."""
         build, arguments, state, elements, items = recipe + (None,) * (5 - len(recipe))
-        copy = self.remember(value, build(*self.copy_tuple(arguments, depth)))
+        copy = build(*self.copy_tuple(arguments, depth))
+        if state is not None or elements is not None or items is not None:
+            # An object that something else holds is not new, and filling it in would change the caller's.
+            if Py_REFCNT(copy) > 1 or getattr(copy, "__dict__", copy) is getattr(value, "__dict__", value):
+                raise TypeError("it is a singleton")
+        self.remember(value, copy)
         if state is not None:
             state = self.copy(state, depth)
             if hasattr(copy, "__setstate__"):

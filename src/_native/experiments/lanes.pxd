@@ -16,6 +16,7 @@ cdef class Call:
     cdef Lineup lineup
     cdef Arguments arguments
     cdef object context
+    cdef object decimal_context  # None if the caller has none yet
     cdef object key
     cdef bytes reply
     cdef dict answers
@@ -23,6 +24,7 @@ cdef class Call:
     cdef uint64_t served_at_ns
     cdef size_t size_bytes
 
+    cdef int keep_context(self) except -1
     cdef int hand_over(self, bytes reply) except -1
     cdef int answer(self, Lane lane, object reply, uint64_t latency_ns) except -1
 

@@ -3,17 +3,27 @@
 A lane only keeps the books: its workers, threads or tasks, are summoned from outside. Any thread may call any of this
 with the GIL, which is the only lock: whoever takes a call out of `waiting` or `running` is the one to answer it.
 """
+import decimal
 from collections import deque
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 
 cimport cython
-from cpython.contextvars cimport get_value
+from cpython.contextvars cimport PyContext_CopyCurrent, get_value
 
 from crucible._native.core.clock cimport NS_PER_S, NS_PER_US, elapsed, monotonic_ns
 from crucible._native.wire.python.encoding cimport encode_raised, encode_returned
 
 from crucible._native.wire.python.encoding import REQUEST
 
+
+cdef object find_decimal_variable():
+    """`decimal.getcontext()` would give a caller that has no context one, which its later tasks would then share."""
+    probe = Context()
+    probe.run(decimal.getcontext)
+    return next(iter(probe), ContextVar("decimal_is_thread_local"))
+
+
+cdef object decimal_variable = find_decimal_variable()
 cdef object in_contender = ContextVar("crucible_in_contender", default=False)
 
 
@@ -37,7 +47,17 @@ cdef class Call:
         """The caller's context variables as the call found them, for one contender."""
         context = self.context.copy()
         context.run(in_contender.set, True)
+        if self.decimal_context is not None:
+            context.run(decimal_variable.set, self.decimal_context.copy())
         return context
+
+    cdef int keep_context(self) except -1:
+        """A copy of the variables shares their values, and all decimal arithmetic writes to decimal's."""
+        self.context = PyContext_CopyCurrent()
+        current = get_value(decimal_variable)
+        if current is not None:
+            self.decimal_context = current.copy()
+        return 0
 
     cdef int hand_over(self, bytes reply) except -1:
         self.reply = reply

@@ -5,6 +5,7 @@ import base64
 import json
 import logging
 import os
+import time
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 FLUSH_TIMEOUT_S = 30
 MAX_FLUSH_TIMEOUT_S = 86_400
+CLOSING_WAIT_S = 2
 ANSWER_TIMEOUT_S = 10
 FIRST_CONTACT_TIMEOUT_S = 1
 FORK_TIMEOUT_S = 0.25
@@ -45,7 +47,7 @@ class Tap(TapCore):
         with suppress(OSError, ValueError, TypeError):
             self.serving = Serving(*json.loads(notice_file(self._data_dir, name).read_bytes()))
         self._switch_callbacks: list[Callable[[Serving], object]] = []
-        self._flush_callbacks: list[Callable[[bool], object]] = []
+        self._flush_callbacks: list[Callable[[float, bool], bool]] = []
         self._open(FIRST_CONTACT_TIMEOUT_S)
         _open_taps.append(self)
 
@@ -61,8 +63,9 @@ class Tap(TapCore):
         self._switch_callbacks.append(callback)
         return callback
 
-    def before_flush(self, callback: Callable[[bool], object]) -> None:
-        """For what feeds the tap from a queue of its own, to empty that first. It is told if the tap is closing."""
+    def before_flush(self, callback: Callable[[float, bool], bool]) -> None:
+        """For what feeds the tap from a queue of its own, to empty that first. It is told how many seconds it has and
+        whether the tap is closing, and says whether it finished."""
         self._flush_callbacks.append(callback)
 
     def flush(self, timeout_s: float = FLUSH_TIMEOUT_S) -> bool:
@@ -70,9 +73,11 @@ class Tap(TapCore):
         if not isinstance(timeout_s, int | float):
             raise TypeError(f"timeout_s must be a number, not {type(timeout_s).__name__}")
         timeout_s = min(timeout_s, MAX_FLUSH_TIMEOUT_S) if timeout_s > 0 else 0
-        self._call_back(self._flush_callbacks, False)
+        deadline = time.monotonic() + timeout_s
+        is_fed = self._empty_feeders(deadline, closing=False)
+        left_s = _seconds_until(deadline)
         try:
-            return bool(self._link.ask("flush", timeout_s, timeout_s + FIRST_CONTACT_TIMEOUT_S))
+            return bool(self._link.ask("flush", left_s, left_s + FIRST_CONTACT_TIMEOUT_S)) and is_fed
         except CrucibleError:
             return False
 
@@ -86,7 +91,7 @@ class Tap(TapCore):
         """The engine still takes what is queued. A request that is offered later is a gap in the run."""
         with suppress(ValueError):
             _open_taps.remove(self)
-            self._call_back(self._flush_callbacks, True)
+            self._empty_feeders(time.monotonic() + CLOSING_WAIT_S, closing=True)
             witness = Mailbox(1)
             self.connect(witness)
             unseen = unseen_traffic_file(self._data_dir, self.name, self._link.identity)
@@ -115,14 +120,23 @@ class Tap(TapCore):
         earlier = self.serving
         self.serving, self.contender_urls = notice
         if earlier is None or earlier.url != notice.serving.url:
-            self._call_back(self._switch_callbacks, notice.serving)
+            for callback in list(self._switch_callbacks):
+                self._call_back(callback, notice.serving)
 
-    def _call_back(self, callbacks: list[Callable[..., object]], *arguments: object) -> None:
-        for callback in list(callbacks):
-            try:
-                callback(*arguments)
-            except (Exception, SystemExit):  # The others must still be called, and the link's thread must live.
-                log.exception("a callback of the tap %s failed", self.name)
+    def _empty_feeders(self, deadline: float, *, closing: bool) -> bool:
+        finished = [self._call_back(each, _seconds_until(deadline), closing) for each in list(self._flush_callbacks)]
+        return all(finished)
+
+    def _call_back(self, callback: Callable[..., object], *arguments: object) -> object:
+        try:
+            return callback(*arguments)
+        except (Exception, SystemExit):  # The others must still be called, and the link's thread must live.
+            log.exception("a callback of the tap %s failed", self.name)
+            return None
+
+
+def _seconds_until(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 0)
 
 
 def _report_if_used(mailbox: Mailbox, file: Path, pid: int) -> None:

@@ -1,5 +1,6 @@
 """What the caller of a plain function gets, and what its contenders are given."""
 
+import asyncio
 import contextvars
 import dataclasses
 import inspect
@@ -9,6 +10,7 @@ import traceback
 from collections import deque
 from functools import partial
 
+import fastapi
 import numpy as np
 import pydantic
 import pytest
@@ -37,10 +39,38 @@ def test_the_wrapper_looks_like_the_function(trial, monkeypatch):
     assert (function(4), function(number=4, times=3)) == (8, 12)
     assert inspect.signature(function) == inspect.signature(double)
     assert (function.__name__, function.__doc__, function.__wrapped__) == ("double", double.__doc__, double)
+    assert inspect.isfunction(function)
     assert not inspect.iscoroutinefunction(function)
     assert fates(settled(function)) == {"matched": 1, "mismatched": 1}
     monkeypatch.setitem(globals(), "double", function)
     assert pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("path", ["/starlette", "/fastapi"])
+def test_the_wrapper_is_an_endpoint(trial, path):
+    def plain(request):
+        return fastapi.Response("8")
+
+    def typed(request: "fastapi.Request", number: int):
+        return number * 2
+
+    async def send(message):
+        sent.append(message)
+
+    app, sent = fastapi.FastAPI(), []
+    app.add_route("/starlette", trial(plain, plain, shared="request"))
+    app.get("/fastapi")(trial(typed, typed, shared="request"))
+    scope = {"type": "http", "method": "GET", "path": path, "headers": [], "query_string": b"number=4"}
+    asyncio.run(app(scope, None, send))
+    assert (sent[0]["status"], sent[1]["body"]) == (200, b"8")
+
+
+def test_flush_waits_no_longer_than_it_is_told(trial, release):
+    function = trial(bool, lambda _: release.wait(), timeout_s=600)
+    function(1)
+    assert not function.tap.flush(0.05)
+    release.set()
+    assert fates(settled(function)) == {"matched": 1}
 
 
 def test_the_caller_gets_the_exception_itself(trial):

@@ -3,10 +3,12 @@
 import copy
 import dataclasses
 import enum
+import functools
 import math
-from collections import OrderedDict, defaultdict, namedtuple
-from datetime import UTC, date, datetime, timedelta
+from collections import OrderedDict, UserList, defaultdict, namedtuple
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
+from types import MappingProxyType
 from uuid import UUID
 
 import attrs
@@ -59,6 +61,61 @@ class Colour(enum.IntEnum):
     BLUE = 2
 
 
+class Draft(pydantic.BaseModel, extra="allow"):
+    note: object = pydantic.Field(None, alias="Note")
+
+
+@dataclasses.dataclass
+class Page(UserList):
+    number: int
+
+    @functools.cached_property
+    def title(self):
+        return "computed"
+
+
+class Tagged:
+    __slots__ = ("tag",)
+
+
+@dataclasses.dataclass(slots=True)
+class Parcel(Tagged):
+    weight: int
+
+
+@dataclasses.dataclass
+class Lazy:
+    rows: object = property(lambda self: [], lambda self, rows: None)
+
+
+class Row(namedtuple("Row", "x")):
+    pass
+
+
+class Exiting(tzinfo):
+    def utcoffset(self, moment):
+        raise SystemExit
+
+
+class Floating(tzinfo):
+    def utcoffset(self, moment):
+        return None
+
+
+def having(value, **attributes):
+    for name, attribute in attributes.items():
+        setattr(value, name, attribute)
+    return value
+
+
+def rate(value):
+    return enum.Enum("Rate", {"STANDARD": value}).STANDARD
+
+
+def group(leaf, depth, width=1):
+    return functools.reduce(lambda inner, _: ExceptionGroup("", [inner] * width), range(depth), leaf)
+
+
 Point = namedtuple("Point", "x y")
 Size = namedtuple("Size", "x y")
 
@@ -84,7 +141,12 @@ SAME = [
     ([10**5000, 1], [10**5000, 1.0]),
     ([math.nan, math.inf], [-math.nan, math.inf]),
     (Decimal("-1.50"), Decimal("-1.5")),
-    (b"ab", bytearray(b"ab")),
+    (bytearray(b"ab"), bytearray(b"ab")),
+    (rate(Decimal("0.2")), rate(Decimal("0.20"))),
+    (having(Page(1), data=[1], title="cached"), having(Page(1), data=[1])),
+    (Parcel(1), Parcel(1)),
+    (MappingProxyType({"a": 1}), {"a": 1}),
+    (group(KeyError(), 80, width=2), group(KeyError(), 80)),
     (["\ud800", 1], ["\ud800", 1.0]),
     (Cat({"a": 1, "b": 2}, note=object()), Cat({"b": 2, "a": 1})),
     (Point(1, 2), Point(1.0, 2)),
@@ -99,6 +161,17 @@ SAME = [
     (ValueError("one wording"), ValueError("another")),
 ]
 DIFFERENT = [
+    (b"ab", bytearray(b"ab")),
+    (rate(Decimal("0.2")), rate(Decimal("0.19"))),
+    (rate((1, 2)), rate((1, 3))),
+    (having(Page(1), data=[1]), having(Page(1), data=[2])),
+    (having(Parcel(1), tag=1), having(Parcel(1), tag=2)),
+    (having(Row(1), extra=1), having(Row(1), extra=2)),
+    (Draft(), Draft(Note=None)),
+    (datetime(2020, 1, 1), datetime(2020, 1, 1, fold=1)),
+    (time(1), time(1, fold=1)),
+    (MappingProxyType(OrderedDict(a=1, b=2)), MappingProxyType(OrderedDict(b=2, a=1))),
+    (group(KeyError(), 200), group(ValueError(), 200)),
     (True, 1),
     (False, None),
     ("1", 1),
@@ -146,6 +219,13 @@ DIFFERENT = [
     (ExceptionGroup("", [ValueError()]), ExceptionGroup("", [KeyError()])),
 ]
 OPAQUE = [
+    (rate(object()), "unknown_type"),
+    (Lazy(), "unknown_type"),
+    (tuple.__new__(Point, (1, 2, 3)), "unknown_type"),
+    (having(OrderedDict(), extra=1), "unknown_type"),
+    (Draft(Note=1, note=2), "unknown_type"),
+    (time(1, tzinfo=Floating()), "unknown_type"),
+    (datetime(2020, 1, 1, tzinfo=Exiting()), "unknown_type"),
     (object(), "unknown_type"),
     ({"a": [len]}, "unknown_type"),
     (Text("a"), "unknown_type"),
@@ -193,6 +273,11 @@ def test_results_compare_by_meaning(judge, pairs, expected):
 def test_what_cannot_be_encoded_is_never_matched(judge):
     pairs = [pair for value, _ in OPAQUE for pair in ((value, value), (value, 1), (1, value))]
     assert list(judge(pairs)) == [reason for _, reason in OPAQUE for _ in range(3)]
+
+
+def test_a_group_deeper_than_the_stack_is_compared(judge):
+    deep = group(KeyError(), 100_000)
+    assert list(judge([(deep, deep), (deep, KeyError())])) == ["matched", "mismatched"]
 
 
 def test_an_outcome_only_run_asks_only_who_raised(judge):

@@ -4,8 +4,10 @@ A value is written whole and faithfully, or else replaced by the reason why not.
 thread that holds the GIL may make one, even from inside another.
 """
 from decimal import Decimal
+from hashlib import sha256
 
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject_GenericGetAttr
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
@@ -19,12 +21,16 @@ from crucible._native.wire.python.format cimport (
     TAG_TRUE, WORD_BYTES,
 )
 
-from crucible._native.wire.python.meanings import Atom, Attributes, Digits, Grid, Members, TooLarge, meaning_of
+from crucible._native.wire.python.interruptions import is_interruption
+from crucible._native.wire.python.meanings import (
+    Atom, Attributes, Digits, Grid, Members, TooLarge, UnknownType, meaning_of,
+)
 
 cdef enum:
     MAX_BYTES = 4 << 20
     MAX_INTEGER_BITS = 1 << 16  # spelling an integer takes quadratic time
     MAX_KNOWN_TYPES = 1024
+    MAX_GROUP_NAME_LENGTH = 256
 
 REQUEST = bytes(SIZE_BYTES)
 
@@ -103,6 +109,32 @@ cdef int open_with_trait(Buffer* out, str trait, object value, int depth) except
     return put_value(out, value, depth)
 
 
+cdef int put_member(Buffer* out, str name, object value, int depth) except -1:
+    put_text(out, TAG_TEXT, name)
+    return put_value(out, value, depth)
+
+
+cdef int put_attributes(Buffer* out, object value, tuple attributes, int depth) except -1:
+    """The generic lookup never falls back on the object's __getattr__."""
+    class_name, fields, other_slots, has_dict, accounted_for = attributes
+    if issubclass(type(value), tuple) and tuple.__len__(value) != len(<tuple>fields):
+        raise UnknownType
+    open_with_trait(out, "__class__", class_name, depth)
+    for name in <tuple>fields:
+        put_member(out, name, PyObject_GenericGetAttr(value, name), depth)
+    for name in <tuple>other_slots:
+        try:
+            member = PyObject_GenericGetAttr(value, name)
+        except AttributeError:
+            continue
+        put_member(out, name, member, depth)
+    if has_dict:
+        for name, member in (<dict?>PyObject_GenericGetAttr(value, "__dict__")).items():
+            if name not in <frozenset>accounted_for:
+                put_member(out, name, member, depth)
+    return put_tag(out, TAG_END)
+
+
 cdef int put_by_meaning(Buffer* out, object value, int depth) except -1:
     cdef size_t opening = out.end
     cdef const uint8_t[::1] flat
@@ -113,12 +145,7 @@ cdef int put_by_meaning(Buffer* out, object value, int depth) except -1:
             meanings.clear()
         meaning = meanings[type(value)] = meaning_of(type(value))
     if type(meaning) is Attributes:
-        class_name, names = <tuple>meaning
-        open_with_trait(out, "__class__", class_name, depth)
-        for name in <tuple>names:
-            put_text(out, TAG_TEXT, name)
-            put_value(out, getattr(value, name), depth)
-        return put_tag(out, TAG_END)
+        return put_attributes(out, value, <tuple>meaning, depth)
     plain = meaning(value)
     if type(plain) is Atom:
         return put_text(out, TAG_ATOM, plain.text)
@@ -180,19 +207,35 @@ cpdef bytes encode_returned(object value):
         reason = REASON_TOO_LARGE
     except RecursionError:
         reason = REASON_TOO_COMPLEX
-    except Exception:  # Reading an object runs its own code.
+    except BaseException as error:  # A time zone or a metaclass runs its own code.
+        if is_interruption(error):
+            raise
         reason = REASON_UNKNOWN_TYPE
     finally:
         buffer_free(&out)
     return framed(bytes([RETURNED_OPAQUE, <int>reason]))
 
 
-cdef str type_of_error(object error):
-    name = f"{type(error).__module__}.{type(error).__qualname__}"
-    if not isinstance(error, BaseExceptionGroup):
-        return name
-    return f"{name}[{', '.join(sorted({type_of_error(inner) for inner in error.exceptions}))}]"
+cdef bytes type_of_error(object error):
+    """With the types in a group, at any depth: nothing recurses, and a group that appears twice is read once."""
+    cdef dict names = {}
+    cdef list pending = [error]
+    while pending:
+        current = pending.pop()
+        if id(current) in names:
+            continue
+        name = type.__repr__(type(current)).encode("utf-8", "surrogatepass")
+        if issubclass(type(current), BaseExceptionGroup):
+            members = BaseExceptionGroup.exceptions.__get__(current)
+            unnamed = [member for member in members if id(member) not in names]
+            if unnamed:
+                pending += [current] + unnamed
+                continue
+            inner = b", ".join(sorted({names[id(member)] for member in members}))
+            name += b"[%b]" % (inner if len(inner) <= MAX_GROUP_NAME_LENGTH else sha256(inner).hexdigest().encode())
+        names[id(current)] = name
+    return names[id(error)]
 
 
 cdef bytes encode_raised(object error):
-    return framed(bytes([RAISED]) + type_of_error(error).encode("utf-8", "surrogatepass"))
+    return framed(bytes([RAISED]) + type_of_error(error))

@@ -5,12 +5,18 @@ from contextvars import Context
 from functools import partial
 
 from crucible._native.experiments.lanes import Call, Lane
+from crucible._native.wire.python.interruptions import is_interruption
 
 # The loop holds its tasks only weakly. Tasks are made directly, since a task factory may start them at once.
 _workers: set[asyncio.Task[None]] = set()
 
 
 def summon(lane: Lane) -> None:
+    """Making a task would cost the caller more than all the rest, so the loop does it."""
+    asyncio.get_running_loop().call_soon(_start_worker, lane)
+
+
+def _start_worker(lane: Lane) -> None:
     name = f"crucible-{lane.name}"
     worker = asyncio.Task(_work(lane), loop=asyncio.get_running_loop(), name=name, context=Context())
     _workers.add(worker)
@@ -42,9 +48,9 @@ async def _attempt(lane: Lane, call: Call) -> None:
         running = lane.invoke(call)
         async with asyncio.timeout(lane.allowed_s(call)) as deadline:
             value = await running
-    except (KeyboardInterrupt, GeneratorExit):
-        raise
     except BaseException as error:
+        if isinstance(error, GeneratorExit) or is_interruption(error):
+            raise
         if deadline and deadline.expired():
             lane.failed(call, "timeout")
         elif not isinstance(error, asyncio.CancelledError):

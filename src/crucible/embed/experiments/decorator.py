@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, cast, overload
 
-from crucible._native.experiments.calling import Gate, GatedFunction
+from crucible._native.experiments.calling import Gate
 from crucible.embed.experiments.functions import Function, is_async, shared_parameters, urls_of
 from crucible.embed.experiments.steward import Bounds, Steward
 from crucible.embed.tap import Tap, attach
@@ -95,7 +95,7 @@ def experiment(
         except BaseException:
             tap.close()
             raise
-        wrapper = functools.update_wrapper(_gated_coroutine(gate) if awaited else GatedFunction(gate), function)
+        wrapper = functools.update_wrapper(_gated_coroutine(gate) if awaited else _gated_function(gate), function)
         vars(wrapper)["tap"] = tap
         return cast(Experiment[P, R], wrapper)
 
@@ -123,6 +123,16 @@ def _bounds(options: Options, awaited: bool) -> Bounds:
             raise TypeError(f"{name} must be {Bounds.__annotations__[name].__name__}, not {type(value).__name__}")
     limits = Limits(**({} if awaited else {"concurrency": 1}) | given)
     return Bounds(limits.concurrency, limits.queue_requests, limits.queue_age_s, limits.timeout_s)
+
+
+def _gated_function(gate: Gate) -> Function:
+    """Frameworks treat any callable but a `def` in Python as something else, such as an ASGI application."""
+    serve = gate.serve
+
+    def gated(*positional: Any, **named: Any) -> Any:
+        return serve(positional, named)
+
+    return gated
 
 
 def _gated_coroutine(gate: Gate) -> Function:

@@ -14,13 +14,12 @@ from crucible._native.experiments.calling import Gate
 from crucible._native.experiments.lanes import Lane, Lineup
 from crucible.embed.experiments.functions import Function
 from crucible.embed.experiments.threads import Threads
-from crucible.embed.tap import FLUSH_TIMEOUT_S, Tap
+from crucible.embed.tap import Tap
 from crucible.model.errors import CrucibleError
 
 LANE_BYTES = 32 << 20
 WATCH_INTERVAL_S = 0.1
 FLUSH_POLL_S = 0.002
-CLOSING_WAIT_S = 2
 
 Lanes = dict[tuple[str, str], Lane]
 """By the contender's name and URL. A lane outlives its run, so a stuck contender is not called again by the next."""
@@ -146,12 +145,12 @@ class Steward:
             for lane in self._watched.copy():
                 lane.expire()
 
-    def _finish(self, closing: bool) -> None:
+    def _finish(self, timeout_s: float, closing: bool) -> bool:
         """A loop's own thread cannot wait for that loop's tasks."""
         began_at_ns = time.monotonic_ns()
-        deadline = time.monotonic() + (CLOSING_WAIT_S if closing else FLUSH_TIMEOUT_S)
+        deadline = time.monotonic() + timeout_s
         awaited = self._watched - set(self._home.lanes.values())
-        while any(lane.owes_since(began_at_ns) for lane in awaited) and time.monotonic() < deadline:
+        while (owes := any(lane.owes_since(began_at_ns) for lane in awaited)) and time.monotonic() < deadline:
             for threads in self._threads:
                 threads.nudge()
             time.sleep(FLUSH_POLL_S)
@@ -161,8 +160,9 @@ class Steward:
                 lane.abandon()
             for threads in self._threads:
                 threads.dismiss()
+        return not owes
 
-    def _complain(self, what: str, error: Exception) -> None:
+    def _complain(self, what: str, error: BaseException) -> None:
         """Once, and without the exception's message, which may quote an argument."""
         if what not in self._complaints:
             self._complaints.add(what)
