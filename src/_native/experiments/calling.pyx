@@ -18,8 +18,8 @@ from crucible._native.wire.python.meanings import TooLarge
 
 @cython.final
 cdef class Gate:
-    """`line_up()` gives the lanes for a call. Its answer is used again for as long as the run lasts, if it is left in
-    `lineup`. `complain(what, error)` hears of each exception that is kept from the caller."""
+    """`line_up()` gives the lanes for a call. Its answer is used again for as long as the run and the event loop
+    are the same. `complain(what, error)` hears of each exception that is kept from the caller."""
 
     cdef public object serving
     cdef public Lineup lineup
@@ -55,8 +55,8 @@ cdef class Gate:
         call.key = key
         try:
             call.lineup = self.lineup
-            if call.lineup is None or call.lineup.urls is not self.tap.contender_urls:
-                call.lineup = self.line_up()
+            if call.lineup is None or not call.lineup.is_current():
+                call.lineup = self.lineup = self.line_up()
         except BaseException as error:
             return self.skip_for(error, "starting the contenders", "not_understood")
         if not call.lineup.lanes:

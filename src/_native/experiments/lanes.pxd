@@ -9,6 +9,9 @@ cdef class Lineup:
     cdef object tap
     cdef readonly object urls  # the tap's `contender_urls`, which this was made from
     cdef tuple lanes
+    cdef object loop  # where its tasks run; None for threads
+
+    cdef bint is_current(self) except -1
 
 
 @cython.final
@@ -57,4 +60,5 @@ cdef class Lane:
     cpdef void drop_waiting(self, str outcome)
 
 
+cpdef tuple running_loop()
 cdef bint is_in_contender() except -1

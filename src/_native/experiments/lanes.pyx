@@ -4,6 +4,7 @@ A lane only keeps the books: its workers, threads or tasks, are summoned from ou
 with the GIL, which is the only lock: whoever takes a call out of `waiting` or `running` is the one to answer it.
 """
 import decimal
+import sys
 from collections import deque
 from contextvars import Context, ContextVar
 
@@ -23,6 +24,7 @@ cdef object find_decimal_variable():
     return next(iter(probe), ContextVar("decimal_is_thread_local"))
 
 
+cdef dict modules = sys.modules
 cdef object decimal_variable = find_decimal_variable()
 cdef object in_contender = ContextVar("crucible_in_contender", default=False)
 
@@ -31,14 +33,26 @@ cdef bint is_in_contender() except -1:
     return get_value(in_contender)
 
 
+cpdef tuple running_loop():
+    """The library's name, and its loop. Trio comes first, since it may be a guest on asyncio's loop."""
+    lowlevel = modules.get("trio.lowlevel")
+    if lowlevel is not None and lowlevel.in_trio_task():
+        return "trio", lowlevel.current_trio_token()
+    return "asyncio", modules["asyncio"].get_running_loop()
+
+
 @cython.final
 cdef class Lineup:
     """The lanes of one run."""
 
-    def __cinit__(self, tap, urls, lanes):
+    def __cinit__(self, tap, urls, lanes, loop):
+        self.loop = loop
         self.tap = tap
         self.urls = urls
         self.lanes = tuple([<Lane?>lane for lane in lanes])
+
+    cdef bint is_current(self) except -1:
+        return self.urls is self.tap.contender_urls and (self.loop is None or self.loop is running_loop()[1])
 
 
 @cython.final

@@ -1,6 +1,7 @@
 """Where async contenders run under asyncio: on the caller's loop, to which their pools and locks belong."""
 
 import asyncio
+from collections.abc import Callable
 from contextvars import Context
 from functools import partial
 
@@ -11,9 +12,10 @@ from crucible._native.wire.python.interruptions import is_interruption
 _workers: set[asyncio.Task[None]] = set()
 
 
-def summon(lane: Lane) -> None:
-    """Making a task would cost the caller more than all the rest, so the loop does it."""
-    asyncio.get_running_loop().call_soon(_start_worker, lane)
+def summoner() -> Callable[[Lane], object]:
+    """For the running loop. Making a task would cost the caller more than all the rest, so the loop does it."""
+    call_soon: Callable[..., object] = asyncio.get_running_loop().call_soon
+    return partial(call_soon, _start_worker, context=Context())
 
 
 def _start_worker(lane: Lane) -> None:

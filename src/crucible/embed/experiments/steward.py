@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -11,7 +10,7 @@ from importlib import import_module
 from weakref import WeakSet
 
 from crucible._native.experiments.calling import Gate
-from crucible._native.experiments.lanes import Lane, Lineup
+from crucible._native.experiments.lanes import Lane, Lineup, running_loop
 from crucible.embed.experiments.functions import Function
 from crucible.embed.experiments.threads import Threads
 from crucible.embed.tap import Tap
@@ -104,19 +103,19 @@ class Steward:
             self._threads.append(threads)
             return threads.summon
 
-        lineup = self.gate.lineup = self._line_up(self._lanes, crew)
-        return lineup
+        return self._line_up(self._lanes, crew, None)
 
     def _line_up_tasks(self) -> Lineup:
-        home, (library, loop) = self._home, _running_loop()
+        home, (library, loop) = self._home, running_loop()
         if home.loop is not loop:
             home.loop, home.lanes, home.lineup = loop, {}, None
-        if home.lineup is None or home.lineup.urls is not self._tap.contender_urls:
-            summon = import_module(f"{__package__}.{library}_tasks").summon
-            home.lineup = self._line_up(home.lanes, lambda _: summon)
-        return home.lineup
+        lineup = home.lineup
+        if lineup is None or lineup.urls is not self._tap.contender_urls:
+            summon = import_module(f"{__package__}.{library}_tasks").summoner()
+            lineup = home.lineup = self._line_up(home.lanes, lambda _: summon, loop)
+        return lineup
 
-    def _line_up(self, lanes: Lanes, crew: Callable[[str], Callable[[Lane], None]]) -> Lineup:
+    def _line_up(self, lanes: Lanes, crew: Callable[[str], Callable[[Lane], object]], loop: object) -> Lineup:
         if self._watching.acquire(blocking=False):
             try:
                 threading.Thread(target=self._watch, name=f"crucible-{self._tap.name}", daemon=True).start()
@@ -138,7 +137,7 @@ class Steward:
                 timeout_s=self._bounds.timeout_s,
             )
             lanes.setdefault((name, url), lane)
-        return Lineup(self._tap, urls, [lanes[contender] for contender in urls.items()])
+        return Lineup(self._tap, urls, [lanes[contender] for contender in urls.items()], loop)
 
     def _watch(self) -> None:
         while not self._closed.wait(WATCH_INTERVAL_S):
@@ -169,14 +168,6 @@ class Steward:
             log.warning(
                 "experiment %s: %s raised %s; such calls are skipped", self._tap.name, what, type(error).__name__
             )
-
-
-def _running_loop() -> tuple[str, object]:
-    """Trio comes first, since it may be a guest on asyncio's loop."""
-    lowlevel = sys.modules.get("trio.lowlevel")
-    if lowlevel and lowlevel.in_trio_task():
-        return "trio", lowlevel.current_trio_token()
-    return "asyncio", sys.modules["asyncio"].get_running_loop()
 
 
 def _after_fork() -> None:

@@ -1,6 +1,7 @@
 """Where async contenders run under trio: in system tasks of the caller's run, which its cancel scopes do not reach."""
 
 import math
+from collections.abc import Callable
 from contextvars import Context
 
 import trio
@@ -8,7 +9,11 @@ import trio
 from crucible._native.experiments.lanes import Call, Lane
 
 
-def summon(lane: Lane) -> None:
+def summoner() -> Callable[[Lane], object]:
+    return _summon
+
+
+def _summon(lane: Lane) -> None:
     trio.lowlevel.spawn_system_task(_work, lane, name=f"crucible-{lane.name}", context=Context())
 
 
