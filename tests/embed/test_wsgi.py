@@ -255,3 +255,19 @@ def test_latency_leaves_out_the_client_and_what_is_done_on_closing(monkeypatch):
         for _ in output:
             clock.pass_us(7000)
     assert (tap.offered.reply_body, tap.offered.latency_us) == (b"abc", 140)
+
+
+@pytest.mark.parametrize("measures_first", [False, True])
+def test_a_server_may_pass_over_a_list_twice_to_measure_it(measures_first):
+    output = called(answering(b"hello ", b"world"), tap := RecordingTap())
+    lengths = [sum(map(len, output))] if measures_first else []
+    sending = iter(output)
+    first = next(sending)
+    lengths.append(sum(map(len, output)))
+    assert (first + b"".join(sending), set(lengths)) == (b"hello world", {11})
+    assert tap.offered.reply_body == b"hello world"
+
+
+def test_a_reply_that_is_dropped_unclosed_is_counted():
+    called(answering(b"a", b"b"), tap := RecordingTap())
+    assert tap.endings == [("client_gone", b"GET ")]

@@ -83,8 +83,10 @@ cdef class Exchange:
     cdef bint is_large
     cdef readonly bint is_over
 
-    def __dealloc__(self):
-        self.let_go()
+    def __del__(self):
+        """Test clients drop a reply without closing it."""
+        if not self.is_over:
+            self.end("client_gone")
 
     @property
     def awaits_body(self):

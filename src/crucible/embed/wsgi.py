@@ -199,9 +199,16 @@ class _Output:
 
 
 class _SizedOutput(_Output):
-    """A server may derive Content-Length from a length of 1."""
+    """A server may derive Content-Length from a length of 1 or, as gevent does, from a second pass over the blocks."""
 
     __slots__ = ()
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self._rest is None:
+            # Not `self`, or going on with this pass could not be told from beginning another.
+            return iter(self.__next__, object())
+        again: Iterator[bytes] = iter(self._blocks)
+        return self if again is self._rest else again
 
     def __len__(self) -> int:
         return len(self._blocks)
