@@ -270,4 +270,4 @@ def test_a_server_may_pass_over_a_list_twice_to_measure_it(measures_first):
 
 def test_a_reply_that_is_dropped_unclosed_is_counted():
     called(answering(b"a", b"b"), tap := RecordingTap())
-    assert tap.endings == [("client_gone", b"GET ")]
+    assert tap.endings == ["client_gone"]
