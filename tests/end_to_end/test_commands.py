@@ -89,7 +89,8 @@ def test_the_demo_finds_the_bug_and_names_its_field(tmp_path):
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     _, faithful, hasty = summary["targets"]
-    assert faithful["matched"] == summary["traffic"]["seen"] != "0"
+    cut_off = int(faithful["not_compared_reasons"].get("promoted", 0))
+    assert int(summary["traffic"]["seen"]) - cut_off == int(faithful["matched"]) >= 800
     assert [(found["operation"], found["path"]) for found in hasty["differences"]] == [("GET /orders/{id}", "$.total")]
     assert not list(tmp_path.iterdir())
 

@@ -288,8 +288,9 @@ async def test_reads_still_queued_for_the_selected_endpoint_are_never_sent_once_
             ask(str(interlay.address), line)
         await until(lambda: new.requests)
         await switch(interlay, endpoint, run=run, deadlines=Deadlines(drain_s=0.1))
-        await until(lambda: target(run.summary()).failed == 2)
-    assert (traffic(new), target(run.summary()).failed_reasons) == (["GET /sent"], {"abandoned": 2})
+        await until(lambda: not target(run.summary()).pending)
+    promoted = target(run.summary())
+    assert (traffic(new), promoted.failed, promoted.not_compared_reasons) == (["GET /sent"], 0, {"promoted": 2})
 
 
 async def test_a_reverse_run_sees_every_write_and_outlives_the_run_before_it(serve, connect, tmp_path):

@@ -39,6 +39,7 @@ cpdef enum Reason:
     REASON_UNCOPYABLE = 28  # an argument of a function could not be copied
     REASON_UNKNOWN_TYPE = 29  # a result holds an object whose meaning is unknown
     REASON_NOT_OBSERVED = 30  # the gateway, which calls the contenders itself, handed in no answer from this one
+    REASON_PROMOTED = 31  # a read that the contender had not answered when it began to serve
 
 
 # How one target's part in a comparison ended.

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from crucible._native.core.buffer cimport Buffer
-from crucible._native.core.vocabulary cimport Outcome
+from crucible._native.core.vocabulary cimport Outcome, Reason
 from crucible._native.engine.job cimport Attempt, Attempts
 from crucible._native.engine.link cimport Link, Pool
 from crucible._native.engine.referee cimport Referee
@@ -53,6 +53,7 @@ cdef class Lane(Pool):
     cdef void release_early(self, const Attempt* next, bint is_queued) noexcept nogil
     cdef void wait_first(self, Attempt* attempt) noexcept nogil
     cdef void note_failure(self) noexcept nogil
+    cdef void leave_uncompared(self, Attempt* attempt, Reason reason) noexcept nogil
     cdef void fail(self, Attempt* attempt, Outcome why) noexcept nogil
     cdef void finish(self, Attempt* attempt) noexcept nogil
     cdef Outcome why_unsent(self, Outcome otherwise) noexcept nogil

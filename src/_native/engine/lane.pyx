@@ -11,7 +11,7 @@ from crucible._native.core.clock cimport NS_PER_MS, NS_PER_S, NS_PER_US, elapsed
 from crucible._native.core.span cimport Span
 from crucible._native.core.vocabulary cimport (
     ACCESS_READ, ACCESS_WRITE, OUTCOME_ABANDONED, OUTCOME_LANE_FULL, OUTCOME_SKIP, OUTCOME_STALE, OUTCOME_TIMEOUT,
-    REASON_TOO_LARGE, REASON_WRITE, RESULT_FAILED, RESULT_NOT_COMPARED,
+    REASON_PROMOTED, REASON_TOO_LARGE, REASON_WRITE, RESULT_FAILED, RESULT_NOT_COMPARED,
 )
 from crucible._native.engine.job cimport pop_front, push_back, push_front
 from crucible._native.engine.races cimport share_a_resource
@@ -70,10 +70,7 @@ cdef class Lane(Pool):
         self.held_bytes += attempt.job.size
         self.held_writes += attempt.job.captured.unit.access == ACCESS_WRITE
         if attempt.job.captured.unit.access == ACCESS_WRITE and not self.mirrors_writes:
-            attempt.outcome = OUTCOME_SKIP
-            attempt.result = RESULT_NOT_COMPARED
-            attempt.reason = REASON_WRITE
-            self.finish(attempt)
+            self.leave_uncompared(attempt, REASON_WRITE)
         elif self.is_closed:
             self.fail(attempt, OUTCOME_ABANDONED)
         elif is_full and self.held_count > 1:
@@ -217,11 +214,7 @@ cdef class Lane(Pool):
 
     cdef void replied_too_much(self, Attempt* attempt) noexcept nogil:
         self.land(attempt)
-        if not attempt.rereading:
-            attempt.outcome = OUTCOME_SKIP
-            attempt.result = RESULT_NOT_COMPARED
-            attempt.reason = REASON_TOO_LARGE
-        self.finish(attempt)
+        self.leave_uncompared(attempt, REASON_TOO_LARGE)
 
     cdef void lost(self, Attempt* attempt, Outcome why, bint may_have_been_stale) noexcept nogil:
         self.land(attempt)
@@ -288,8 +281,18 @@ cdef class Lane(Pool):
             self.finish(pop_front(&self.to_reread))
         self.retire_all(OUTCOME_ABANDONED)
 
+    cdef void leave_uncompared(self, Attempt* attempt, Reason reason) noexcept nogil:
+        if not attempt.rereading:
+            attempt.outcome = OUTCOME_SKIP
+            attempt.result = RESULT_NOT_COMPARED
+            attempt.reason = reason
+        self.finish(attempt)
+
     cdef void fail(self, Attempt* attempt, Outcome why) noexcept nogil:
         """A second read that fails leaves the first one's mismatch standing."""
+        if self.is_closed and why == OUTCOME_ABANDONED and attempt.job.captured.unit.access == ACCESS_READ:
+            self.leave_uncompared(attempt, REASON_PROMOTED)
+            return
         if not attempt.rereading:
             attempt.outcome = why
             attempt.result = RESULT_FAILED

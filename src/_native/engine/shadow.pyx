@@ -214,7 +214,7 @@ cdef class Shadow(Reactor):
         ]
 
     def close_lane(self, size_t index):
-        """Its contender is sent nothing more, and what it has not answered is counted as abandoned."""
+        """Its contender is sent nothing more. Unanswered writes are abandoned, and reads are left uncompared."""
         if index >= self.intake.lane_count:
             raise IndexError(index)
         self.call(close_for_good, self.intake.lanes[index])

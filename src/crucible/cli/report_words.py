@@ -38,6 +38,7 @@ WHY = {
     "throttled": Why("production turned it away because of load"),
     "paused": Why("the run was paused"),
     "run_began": Why("a write that was already under way when the run began"),
+    "promoted": Why("it began to serve before it had answered"),
     "not_observed": Why("the gateway handed in no answer from it"),
     "run_ended": Why("still in progress when the run ended"),
     "administrative": Why("about the server or the session, not the data"),
