@@ -1,5 +1,6 @@
 """The command line as an operator meets it: its output, its mistakes, and a process that is killed."""
 
+import importlib.util
 import json
 import os
 import pty
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -93,6 +95,14 @@ def test_the_demo_finds_the_bug_and_names_its_field(tmp_path):
     assert int(summary["traffic"]["seen"]) - cut_off == int(faithful["matched"]) >= 800
     assert [(found["operation"], found["path"]) for found in hasty["differences"]] == [("GET /orders/{id}", "$.total")]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_server_does_not_load_pandas_just_because_it_is_installed(serve, compare):
+    assert importlib.util.find_spec("pandas")
+    crucible = compare(serve().url, serve().url)
+    ask_all(crucible.address, ["GET /"])
+    libraries = Path(f"/proc/{crucible.process.pid}/maps").read_text()
+    assert ("/pyarrow/" in libraries, "/pandas/" in libraries) == (True, False)
 
 
 def test_the_json_summary_has_its_published_shape_and_is_what_was_stored(serve, compare):
